@@ -1,0 +1,78 @@
+package event
+
+// Result is one firing of a rule. It shares no memory with the engine's inputs or state.
+type Result struct {
+	// ID is the same whenever the same log runs under the same rules.
+	ID   string
+	Rule string
+	// Time is when the result was due, in microseconds since the Unix epoch.
+	Time int64
+	// Position is the input that caused the result, and Index its rank among that input's results.
+	Position Position
+	Index    uint64
+
+	Schema *Schema
+	Row    []Value
+	// GroupSchema and Group hold the GROUP BY key, selected or not. Both are nil without one.
+	GroupSchema *Schema
+	Group       []Value
+	// WindowStart and WindowEnd are timestamps, or NULL for a rule with no window.
+	WindowStart, WindowEnd Value
+	// PartitionKey is that of the last event behind the result.
+	PartitionKey string
+
+	// Incident is set under EMIT ON CHANGE. A firing and its resolution share it.
+	Incident string
+	// Resolved marks a resolution, which closes the incident's alerts even if it has no actions.
+	Resolved bool
+	// System marks pgcep's own notice about Rule, such as a cap that was reached.
+	// Its one action is an alert of the category "system".
+	System bool
+
+	Actions []Action
+}
+
+// ActionType names an action as rules spell it.
+type ActionType string
+
+// The actions.
+const (
+	ActionAlert    ActionType = "alert"
+	ActionDBWrite  ActionType = "db_write"
+	ActionDBUpsert ActionType = "db_upsert"
+	ActionSlack    ActionType = "slack"
+	ActionEmail    ActionType = "email"
+	ActionWebhook  ActionType = "webhook"
+	ActionKafka    ActionType = "kafka"
+	ActionEmit     ActionType = "emit"
+	ActionUpsert   ActionType = "upsert"
+	ActionLog      ActionType = "log"
+)
+
+// Header is one HTTP header of a webhook.
+type Header struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Action is something to do for a result, with its templates filled in and
+// escaped for where it goes. The engine has already carried out emit and upsert.
+type Action struct {
+	Type ActionType
+	// Target is a destination's name, a URL, a table, a topic, a stream, or mail
+	// addresses separated by commas.
+	Target string
+	// Category and Severity belong to an alert.
+	Category, Severity string
+	// Message is the text of an alert, a log line or a Slack message.
+	Message string
+	// Subject belongs to an email.
+	Subject string
+	// Body belongs to an email, a webhook or a Kafka record.
+	Body    string
+	Headers []Header
+	// Schema and Row are what db_write and db_upsert store. For db_upsert they
+	// include the GROUP BY key, which Schema.Key points to.
+	Schema *Schema
+	Row    []Value
+}

@@ -1,0 +1,101 @@
+// Package plan resolves the names and types of parsed rules against a catalog.
+// A plan is plain data, and says what it needs of each table.
+package plan
+
+import "github.com/pgcep/pgcep/engine/event"
+
+// Catalog is what the planner knows of a database. Checkpoints store it as JSON.
+type Catalog struct {
+	Tables []Table `json:"tables"`
+}
+
+// Table describes one Postgres table.
+type Table struct {
+	Schema  string   `json:"schema"`
+	Name    string   `json:"name"`
+	OID     uint32   `json:"oid"`
+	Columns []Column `json:"columns"`
+	// Key names the columns of the primary key or, failing that, of the identity index.
+	Key      []string `json:"key,omitempty"`
+	Identity Identity `json:"identity"`
+	// IdentityColumns are the old values that IdentityKey sends.
+	IdentityColumns []string `json:"identity_columns,omitempty"`
+	// MendIdentity is the SQL that gives the table IdentityFull, partitions included.
+	MendIdentity string `json:"mend_identity,omitempty"`
+	// Unreadable says why rules may not read the table, or is empty.
+	Unreadable string `json:"unreadable,omitempty"`
+	// Graph is GraphVertex or GraphEdge for a table named under graphs.
+	Graph GraphRole `json:"graph,omitempty"`
+}
+
+// Column describes one column of a table.
+type Column struct {
+	Name    string     `json:"name"`
+	Kind    event.Kind `json:"kind"`
+	SQLType string     `json:"sql_type"`
+	// Toastable columns are left out of an update that does not change a large value.
+	Toastable bool `json:"toastable,omitempty"`
+	// Unsent marks a generated column that this server does not publish.
+	Unsent bool `json:"unsent,omitempty"`
+}
+
+// Identity says which old values Postgres sends with an update or a delete.
+type Identity uint8
+
+// The identities.
+const (
+	// IdentityNone means that publishing updates or deletes would make the application's own fail.
+	IdentityNone Identity = iota
+	IdentityKey
+	IdentityFull
+)
+
+// GraphRole says what a table's rows are in a graph.
+type GraphRole uint8
+
+// The roles.
+const (
+	GraphNone GraphRole = iota
+	GraphVertex
+	GraphEdge
+)
+
+// Collection returns the name that the table's events carry.
+func (t *Table) Collection() string {
+	if t.Schema == "public" {
+		return t.Name
+	}
+	return t.Schema + "." + t.Name
+}
+
+// Needs is what a set of rules reads.
+type Needs struct {
+	// Tables is sorted by collection.
+	Tables []TableNeed
+	// Types holds every event type that some rule reads.
+	Types  event.Types
+	Topics []TopicNeed
+}
+
+// TableNeed is what rules read of one table.
+type TableNeed struct {
+	Table *Table
+	// Changes is set if updates or deletes are read. Otherwise inserts and truncates suffice.
+	Changes bool
+	// Columns are those to decode, the key among them. AllColumns adds every
+	// other one, even if it is younger than the plan.
+	Columns    []string
+	AllColumns bool
+	// Lookup is set if rules join the table's rows.
+	Lookup bool
+	// Rules names the rules that read the table.
+	Rules []string
+}
+
+// TopicNeed is a Kafka topic that feeds a declared stream.
+type TopicNeed struct {
+	Stream, Topic string
+	Format        string
+	// SchemaFile is as the rule wrote it, and DeclaredIn names that rule's file.
+	SchemaFile, DeclaredIn string
+}
