@@ -1,0 +1,111 @@
+// Package status describes a running instance as plain data. The metrics, the
+// API, the console and the status command all show the same description.
+package status
+
+import "time"
+
+// Role says what an instance is doing.
+type Role string
+
+// The roles.
+const (
+	// Starting covers set-up, and recovery after a failure.
+	Starting Role = "starting"
+	Leader   Role = "leader"
+	Standby  Role = "standby"
+	// Stopped is the last word of an instance that shut down.
+	Stopped Role = "stopped"
+)
+
+// Pipeline is what an instance knows about its own work. Counts run from the start of the process.
+type Pipeline struct {
+	Role Role `json:"role" enum:"starting,leader,standby,stopped"`
+	// Ready holds while the instance streams, its rules are active and its heartbeats come back.
+	Ready bool `json:"ready"`
+	// Reason says why it is not ready, and Progress how far a long load has come.
+	Reason   string `json:"reason,omitempty"`
+	Progress string `json:"progress,omitempty"`
+	// Clock is the commit time of the last input that the engine saw.
+	Clock           time.Time `json:"clock,omitzero"`
+	EventsReceived  uint64    `json:"events_received"`
+	EventsProcessed uint64    `json:"events_processed"`
+	StateBytes      int64     `json:"state_bytes"`
+	// Rules is empty on a standby. Readers do not change it.
+	Rules []Rule `json:"-"`
+}
+
+// Rule is a rule in force.
+type Rule struct {
+	Definition
+	Counts
+}
+
+// Definition is the part of a rule that changes only when rules are loaded.
+type Definition struct {
+	ID          string   `json:"rule_id"`
+	Title       string   `json:"rule_name,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	Enabled     bool     `json:"enabled"`
+	File        string   `json:"file,omitempty"`
+	Line        int      `json:"line,omitempty"`
+	Text        string   `json:"text"`
+	Version     string   `json:"version,omitempty"`
+	Kind        string   `json:"kind,omitempty"`
+	WindowType  string   `json:"window_type,omitempty"`
+	Tables      []string `json:"tables,omitempty"`
+	Warnings    []string `json:"warnings,omitempty"`
+}
+
+// Active is the Status of a rule that sees events.
+const Active = "active"
+
+// Counts is what a rule has done and what it holds.
+type Counts struct {
+	Status        string `json:"status" doc:"active, pending, waiting, stopped or disabled"`
+	Reason        string `json:"reason,omitempty" doc:"Why the rule waits or has stopped"`
+	Seen          uint64 `json:"seen" doc:"Events of its sources"`
+	Passed        uint64 `json:"passed" doc:"Events that passed its filter"`
+	Matches       uint64 `json:"matches" doc:"Completed pattern matches"`
+	WindowsClosed uint64 `json:"windows_closed"`
+	Aggregations  uint64 `json:"aggregations" doc:"Aggregated rows, before HAVING"`
+	Fired         uint64 `json:"fired"`
+	Suppressed    uint64 `json:"suppressed"`
+	Errors        uint64 `json:"errors" doc:"Events or results skipped for an evaluation error"`
+	LastError     string `json:"last_error,omitempty"`
+	Late          uint64 `json:"late" doc:"Events dropped as too late for their TIME BY clock"`
+	Future        uint64 `json:"future" doc:"Events dropped as over a day ahead of their commit"`
+	Refused       uint64 `json:"refused" doc:"New state refused at a cap"`
+	Groups        int64  `json:"groups" doc:"Open groups"`
+	Candidates    int64  `json:"candidates" doc:"Open partial matches"`
+	WindowEvents  int64  `json:"window_events" doc:"Events in open windows"`
+	Bytes         int64  `json:"state_bytes"`
+}
+
+// Slot is the server's view of the replication slot.
+type Slot struct {
+	Name   string `json:"name"`
+	Exists bool   `json:"exists"`
+	Active bool   `json:"active"`
+	// WALStatus is that of pg_replication_slots: reserved, extended, unreserved or lost.
+	WALStatus        string `json:"wal_status,omitempty"`
+	LagBytes         int64  `json:"lag_bytes" doc:"WAL written since the last confirmed checkpoint"`
+	RetainedWALBytes int64  `json:"retained_wal_bytes" doc:"WAL that the server keeps for the slot"`
+}
+
+// Backlog counts one destination's unfinished deliveries.
+type Backlog struct {
+	Destination string `json:"destination"`
+	Pending     int64  `json:"pending"`
+	Dead        int64  `json:"dead"`
+}
+
+// Measures is what the monitor last worked out, or read from the database.
+type Measures struct {
+	EventsPerSecond float64
+	LagSeconds      float64
+	// DatabaseUp is false if the last reading failed; Slot and Backlogs are then unknown.
+	DatabaseUp bool
+	Slot       Slot
+	Backlogs   []Backlog
+}
