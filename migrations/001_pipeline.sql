@@ -1,0 +1,105 @@
+-- One row. slot is written before the slot is created, so that a slot of that
+-- name is known to be ours even if pgcep dies while creating it.
+CREATE TABLE pgcep.installation (
+    id             uuid NOT NULL DEFAULT gen_random_uuid(),
+    slot           text,
+    rules_revision bigint NOT NULL DEFAULT 0,
+    created_at     timestamptz NOT NULL DEFAULT now(),
+    single         boolean PRIMARY KEY DEFAULT true CHECK (single)
+);
+INSERT INTO pgcep.installation DEFAULT VALUES;
+
+-- Every commit rewrites its pipeline's row, so the row is narrow and its page
+-- has room for the new version.
+CREATE TABLE pgcep.checkpoints (
+    pipeline   text PRIMARY KEY,
+    epoch      bigint NOT NULL DEFAULT 0,
+    emitted    jsonb NOT NULL,
+    state      jsonb NOT NULL,
+    updated_at timestamptz NOT NULL DEFAULT now()
+) WITH (fillfactor = 10);
+
+-- The rules, limits and catalog in force at the state mark.
+CREATE TABLE pgcep.rulesets (
+    pipeline text PRIMARY KEY REFERENCES pgcep.checkpoints ON DELETE CASCADE,
+    ruleset  bytea NOT NULL
+);
+
+-- The engine's state: for each key a base and then deltas, in the order of seq.
+CREATE TABLE pgcep.state_chunks (
+    pipeline text NOT NULL,
+    key      text COLLATE "C" NOT NULL,
+    seq      bigint GENERATED ALWAYS AS IDENTITY,
+    base     boolean NOT NULL,
+    data     bytea NOT NULL,
+    PRIMARY KEY (pipeline, key, seq)
+);
+ALTER TABLE pgcep.state_chunks ALTER data SET STORAGE EXTERNAL; -- already compressed
+
+-- Rules added over HTTP.
+CREATE TABLE pgcep.rules (
+    id         text PRIMARY KEY,
+    source     jsonb NOT NULL,
+    updated_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- The way into the log for whatever is not a table change. A row is deleted by
+-- the transaction that inserts it.
+CREATE TABLE pgcep.inbox (
+    kind    text NOT NULL,
+    payload text NOT NULL
+);
+
+CREATE TABLE pgcep.idempotency_keys (
+    key        bytea PRIMARY KEY,
+    digest     bytea NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON pgcep.idempotency_keys (created_at);
+
+-- The running instances. Losing these rows in a crash costs nothing.
+CREATE UNLOGGED TABLE pgcep.instances (
+    id         text PRIMARY KEY,
+    leader     boolean NOT NULL,
+    report     bytea,
+    started_at timestamptz NOT NULL DEFAULT now(),
+    seen_at    timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE FUNCTION pgcep.append(kind text, payload text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+DECLARE
+    written tid;
+BEGIN
+    INSERT INTO pgcep.inbox VALUES (kind, payload) RETURNING ctid INTO written;
+    DELETE FROM pgcep.inbox WHERE ctid = written;
+END
+$$;
+REVOKE ALL ON FUNCTION pgcep.append FROM PUBLIC;
+
+CREATE FUNCTION pgcep.emit(name text, fields jsonb DEFAULT '{}') RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    event_type text := upper(name COLLATE "C");
+    line       text;
+BEGIN
+    IF coalesce(name, '') = '' THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'pgcep.emit needs an event name';
+    ELSIF jsonb_typeof(fields) <> 'object' THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'the fields of pgcep.emit must be a JSON object';
+    ELSIF event_type = ANY ('{{.ReservedTypes}}'::text[]) THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('%s events come only from pgcep itself', event_type);
+    ELSIF NOT EXISTS (SELECT FROM pgcep.checkpoints) THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'pgcep has no slot yet, so the event would be lost';
+    ELSIF event_type <> ALL ('{{.PushableTypes}}'::text[]) THEN
+        event_type := 'CUSTOM';
+    END IF;
+    line := jsonb_build_object('type', event_type, 'event_name', name, 'fields', coalesce(fields, '{}'));
+    IF octet_length(line) > {{.MaxEventBytes}} THEN
+        RAISE program_limit_exceeded USING MESSAGE = 'an event may have at most {{.MaxEventBytes}} bytes';
+    END IF;
+    PERFORM pgcep.append('events', line);
+END
+$$;
+REVOKE ALL ON FUNCTION pgcep.emit FROM PUBLIC;
+COMMENT ON FUNCTION pgcep.emit IS 'Pushes an event to pgcep when the calling transaction commits.';

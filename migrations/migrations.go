@@ -1,0 +1,90 @@
+// Package migrations creates and upgrades the pgcep schema.
+package migrations
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/tern/v2/migrate"
+
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+//go:embed *.sql
+var files embed.FS
+
+const versionTable = "pgcep.schema_version"
+
+// ErrNewerSchema means that a later release of pgcep has upgraded the database.
+var ErrNewerSchema = errors.New("the pgcep schema is newer than this pgcep")
+
+// Pending returns the schema's version, 0 if there is none, and the version
+// that Apply would bring it to. It changes nothing.
+func Pending(ctx context.Context, conn *pgx.Conn) (have, want int, err error) {
+	names, err := migrate.FindMigrations(files)
+	if err != nil {
+		return 0, 0, err
+	}
+	want = len(names)
+	var exists bool
+	err = conn.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL`, versionTable).Scan(&exists)
+	if err == nil && exists {
+		err = conn.QueryRow(ctx, `SELECT coalesce(max(version), 0) FROM `+versionTable).Scan(&have)
+	}
+	if err != nil {
+		return 0, 0, fmt.Errorf("read the version of the pgcep schema: %w", err)
+	}
+	if have > want {
+		return 0, 0, fmt.Errorf("%w (version %d, and this release knows %d): upgrade pgcep", ErrNewerSchema, have, want)
+	}
+	return have, want, nil
+}
+
+// Apply brings the schema up to date and returns its versions before and after.
+// The caller keeps other instances from doing so at the same time.
+func Apply(ctx context.Context, conn *pgx.Conn) (from, to int, err error) {
+	from, to, err = Pending(ctx, conn)
+	if err != nil || from == to {
+		return from, to, err
+	}
+	if err := apply(ctx, conn); err != nil {
+		return 0, 0, fmt.Errorf("migrate the pgcep schema: %w", err)
+	}
+	return from, to, nil
+}
+
+func apply(ctx context.Context, conn *pgx.Conn) error {
+	// IF NOT EXISTS would ask for CREATE on the database even where a DBA made the schema.
+	const createSchema = `DO $$ BEGIN IF to_regnamespace('pgcep') IS NULL THEN CREATE SCHEMA pgcep; END IF; END $$`
+	if _, err := conn.Exec(ctx, createSchema); err != nil {
+		return err
+	}
+	migrator, err := migrate.NewMigrator(ctx, conn, versionTable)
+	if err != nil {
+		return err
+	}
+	migrator.Data["PushableTypes"] = typeArray(event.PushableTypes)
+	migrator.Data["ReservedTypes"] = typeArray(event.AllTypes &^ event.PushableTypes)
+	migrator.Data["MaxEventBytes"] = 1 << 20
+	if err := migrator.LoadMigrations(files); err != nil {
+		return err
+	}
+	for _, migration := range migrator.Migrations {
+		migration.UpSQL = "SET LOCAL lock_timeout = '5s';\n" + migration.UpSQL
+	}
+	return migrator.Migrate(ctx)
+}
+
+func typeArray(types event.Types) string {
+	var names []string
+	for t := range event.TypeCount {
+		if types.Has(t) {
+			names = append(names, t.String())
+		}
+	}
+	return "{" + strings.Join(names, ",") + "}"
+}
