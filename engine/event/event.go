@@ -1,5 +1,10 @@
 package event
 
+import (
+	"slices"
+	"strings"
+)
+
 // Event is one input of the engine. Its strings and values may point into a
 // buffer that is reused once the engine has seen it.
 type Event struct {
@@ -29,4 +34,41 @@ type Event struct {
 	// Old is the row before an update, or nil if Postgres sent none: then the
 	// key is unchanged and the other old values are unknown.
 	Old []Value
+}
+
+// Document returns DocumentID or else the key as text. The columns of a
+// composite key are joined by commas, and quoted where they need it.
+func (e *Event) Document() string {
+	if e.DocumentID != "" || e.Schema == nil {
+		return e.DocumentID
+	}
+	if len(e.Schema.Key) == 1 {
+		return e.Fields[e.Schema.Key[0]].String()
+	}
+	var id []byte
+	for i, column := range e.Schema.Key {
+		if i > 0 {
+			id = append(id, ',')
+		}
+		id = appendElement(id, e.Fields[column].String())
+	}
+	return view(id)
+}
+
+// Clone returns e with no reference to the buffer that it was read from. The schema is shared.
+func (e *Event) Clone() Event {
+	c := *e
+	for _, text := range []*string{&c.Name, &c.Collection, &c.Stream, &c.DocumentID, &c.PartitionKey} {
+		*text = strings.Clone(*text)
+	}
+	c.OwnTime, c.Fields, c.Old = e.OwnTime.Clone(), cloneRow(e.Fields), cloneRow(e.Old)
+	return c
+}
+
+func cloneRow(row []Value) []Value {
+	row = slices.Clone(row)
+	for i := range row {
+		row[i] = row[i].Clone()
+	}
+	return row
 }

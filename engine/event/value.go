@@ -43,10 +43,12 @@ func (k Kind) IsNumber() bool { return k >= KindInt && k <= KindFloat }
 // A Value read from an input may point into that input's buffer. Whoever keeps
 // it beyond the call that handed it over must Clone it.
 type Value struct {
-	text  string // text, JSON, an encoded array, or a decimal too wide for num
-	num   int64
-	kind  Kind
-	scale int16 // a decimal's digits after the point
+	text string // text, JSON, an array's encoded items, or a decimal too wide for num
+	num  int64
+	kind Kind
+	// scale changes how a value prints. It is a decimal's digits after the point, dateOnly
+	// for a date, and for a duration the days that Postgres gave beyond num's whole days.
+	scale int16
 }
 
 // Null returns SQL's NULL.

@@ -1,0 +1,138 @@
+package event
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	// The reader forgets its shapes when their number or their names pass these.
+	maxShapes     = 4096
+	maxShapeBytes = 1 << 20
+	// maxArenaBlock bounds, in items, what a reader that is never reset holds on to.
+	maxArenaBlock = 1 << 18
+)
+
+// shape is the schema of the events whose fields and old have the same names in the same order.
+type shape struct {
+	fields, old []string
+	schema      *Schema
+	// oldColumns gives the column of each name in old.
+	oldColumns []int
+}
+
+// shapes interns shapes, since the engine caches its work by schema.
+type shapes struct {
+	last      *shape
+	known     map[string]*shape
+	bytes     int
+	signature []byte
+}
+
+func (s *shapes) find(fields, old []string) (*shape, error) {
+	if s.last != nil && slices.Equal(s.last.fields, fields) && slices.Equal(s.last.old, old) {
+		return s.last, nil
+	}
+	s.signature = appendNames(appendNames(s.signature[:0], fields), old)
+	found := s.known[string(s.signature)]
+	if found == nil {
+		var err error
+		if found, err = newShape(cloneNames(fields), cloneNames(old)); err != nil {
+			return nil, err
+		}
+		if s.known == nil || len(s.known) >= maxShapes || s.bytes >= maxShapeBytes {
+			s.known, s.bytes = map[string]*shape{}, 0
+		}
+		s.known[string(s.signature)] = found
+		s.bytes += len(s.signature)
+	}
+	s.last = found
+	return found, nil
+}
+
+func appendNames(dst []byte, names []string) []byte {
+	for _, name := range names {
+		dst = append(binary.AppendUvarint(dst, uint64(len(name))+1), name...)
+	}
+	return append(dst, 0)
+}
+
+func cloneNames(names []string) []string {
+	clones := make([]string, len(names))
+	for i, name := range names {
+		clones[i] = strings.Clone(name)
+	}
+	return clones
+}
+
+func newShape(fields, old []string) (*shape, error) {
+	columns := make(map[string]int, len(fields))
+	for i, name := range fields {
+		if _, ok := columns[name]; ok {
+			return nil, fmt.Errorf("fields: the key %s appears twice", quote(name))
+		}
+		columns[name] = i
+	}
+	s := &shape{fields: fields, old: old}
+	names := slices.Clone(fields)
+	inOld := make(map[string]bool, len(old))
+	for _, name := range old {
+		if inOld[name] {
+			return nil, fmt.Errorf("old: the key %s appears twice", quote(name))
+		}
+		inOld[name] = true
+		column, ok := columns[name]
+		if !ok {
+			column, names = len(names), append(names, name)
+		}
+		s.oldColumns = append(s.oldColumns, column)
+	}
+	s.schema = NewSchema(names...)
+	return s, nil
+}
+
+// layOutRows gives the event its schema and rows. A field that only old has is
+// NULL, and one that old lacks was not sent.
+func (r *JSONReader) layOutRows(e *Event) error {
+	if e.Type == DocumentDelete && len(r.fields.names) == 0 {
+		// A delete's fields are its old row, under whichever key it came.
+		r.fields, r.old, r.hasOld = r.old, r.fields, false
+	}
+	if len(r.fields.names) == 0 && !r.hasOld {
+		return nil
+	}
+	s, err := r.shapes.find(r.fields.names, r.old.names)
+	if err != nil {
+		return err
+	}
+	e.Schema = s.schema
+	e.Fields = r.values.take(len(s.schema.Columns))
+	clear(e.Fields[copy(e.Fields, r.fields.values):])
+	if r.hasOld {
+		e.Old = r.values.take(len(e.Fields))
+		for i := range e.Old {
+			e.Old[i] = NotSent()
+		}
+		for i, column := range s.oldColumns {
+			e.Old[column] = r.old.values[i]
+		}
+	}
+	return nil
+}
+
+// arena hands out slices that stay valid until reset. When its block is full it
+// starts a larger one, so a steady run of batches soon stops allocating.
+type arena[T any] struct{ block []T }
+
+func (a *arena[T]) take(n int) []T {
+	if a.block == nil || len(a.block)+n > cap(a.block) {
+		a.block = make([]T, 0, max(n, min(2*cap(a.block), maxArenaBlock), 16))
+	}
+	start := len(a.block)
+	a.block = a.block[:start+n]
+	return a.block[start : start+n : start+n]
+}
+
+func (a *arena[T]) reset() { a.block = a.block[:0] }
