@@ -1,0 +1,191 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/mail"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+var (
+	slotName        = regexp.MustCompile(`^[a-z0-9_]{1,48}$`)
+	metricName      = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_]*$`)
+	destinationName = regexp.MustCompile(`^[\pL\pN_#][\pL\pN_.-]*$`)
+	headerName      = regexp.MustCompile("^[a-zA-Z0-9!#$%&'*+.^_`|~-]+$")
+)
+
+func (d *decoder) given(path string) bool { return d.lines[path] != 0 }
+
+// lineOf returns the line of a setting or, if the file lacks it, of the block that should hold it.
+func (d *decoder) lineOf(path string) int {
+	for !d.given(path) && strings.Contains(path, ".") {
+		path = path[:strings.LastIndex(path, ".")]
+	}
+	return d.lines[path]
+}
+
+// require reports a setting unless ok holds, or an unset variable leaves its block incomplete.
+func (d *decoder) require(ok bool, path, complaint string) {
+	if ok {
+		return
+	}
+	block, _, _ := strings.Cut(path, ".")
+	for skipped := range d.skipped {
+		if strings.HasPrefix(skipped, block) {
+			return
+		}
+	}
+	d.failAt(d.lineOf(path), "%s %s", path, complaint)
+}
+
+// check validates what depends on more than a value's type, and fills in the defaults that depend on other settings.
+func (d *decoder) check(c *Config) {
+	d.checkPostgres(c.Postgres)
+	d.checkHTTP(c.HTTP)
+	d.checkSMTP(&c.SMTP)
+	for name, destination := range c.Destinations {
+		d.checkDestination(name, destination)
+	}
+	d.checkGraphs(c.Graphs)
+	if c.Kafka != nil {
+		d.checkKafka(c.Kafka)
+	}
+	d.require(!c.Cluster.Enabled || c.Kafka != nil, "cluster.enabled", "needs a kafka block")
+	d.require(metricName.MatchString(c.Metrics.Namespace), "metrics.namespace", "takes letters, digits and underscores, and no digit first")
+	d.require(c.Delivery.Retry.Initial <= c.Delivery.Retry.Max, "delivery.retry.initial", "must not be longer than delivery.retry.max")
+	d.require(c.Delivery.Concurrency <= maxThreads, "delivery.concurrency", tooManyThreads)
+	d.checkCEP(c)
+}
+
+const (
+	maxThreads     = 256
+	tooManyThreads = "must be at most 256"
+)
+
+func (d *decoder) checkCEP(c *Config) {
+	d.require(c.CEP.WorkerThreads <= maxThreads, "cep.worker_threads", tooManyThreads)
+	d.require(c.CEP.IOThreads <= maxThreads, "cep.io_threads", tooManyThreads)
+	threshold := c.CEP.Backpressure.Threshold
+	d.require(threshold > 0 && threshold <= 1, "cep.backpressure.threshold", "must be above 0 and at most 1")
+
+	warn := func(path, why string) {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("%s:%d: %s has no effect: %s", d.file, d.lineOf(path), path, why))
+	}
+	if d.given("cep.checkpointing.path") {
+		warn("cep.checkpointing.path", "checkpoints are stored in the database, together with the results")
+	}
+	if !c.CEP.Checkpointing.Enabled {
+		warn("cep.checkpointing.enabled", "without checkpoints the slot would hold on to WAL for ever")
+	}
+}
+
+func (d *decoder) checkPostgres(p Postgres) {
+	d.require(slotName.MatchString(p.Slot), "postgres.slot", "takes at most 48 lower-case letters, digits and underscores")
+	d.require(p.ResultsSchema != "", "postgres.results_schema", "must not be empty")
+	if p.URL.IsZero() {
+		fromEnvironment := cmp.Or(os.Getenv("PGHOST"), os.Getenv("PGPORT"), os.Getenv("PGDATABASE"), os.Getenv("PGSERVICE")) != ""
+		d.require(fromEnvironment || !d.needsPostgres, "postgres.url", "is required, unless PGHOST or PGDATABASE is set")
+		return
+	}
+	// The driver's error quotes the URL, and cannot find the password in a malformed one.
+	_, err := pgconn.ParseConfig(p.URL.Reveal())
+	if missing, ok := errors.AsType[*fs.PathError](err); ok {
+		d.require(!d.needsPostgres, "postgres.url", "names a file that cannot be read: "+missing.Error())
+		return
+	}
+	d.require(err == nil, "postgres.url",
+		"is not a valid connection string such as postgres://user:password@host:5432/database?sslmode=require; percent-encode any @ : / ? # or % in the password")
+}
+
+func (d *decoder) checkHTTP(h HTTP) {
+	host, port, err := net.SplitHostPort(h.Listen)
+	if err != nil || !validPort(port) {
+		d.require(false, "http.listen", "must be host:port, such as 127.0.0.1:8080")
+		return
+	}
+	loopback := strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+	d.require(loopback || !h.Token.IsZero(), "http.listen", "reaches beyond loopback, so http.token is required")
+}
+
+func validPort(port string) bool {
+	_, err := strconv.ParseUint(port, 10, 16)
+	return err == nil
+}
+
+func (d *decoder) checkSMTP(s *SMTP) {
+	if *s == Default().SMTP {
+		return
+	}
+	s.Port = cmp.Or(s.Port, map[string]int{TLSStartTLS: 587, TLSImplicit: 465, TLSNone: 25}[s.TLS])
+	d.require(s.Host != "", "smtp.host", "is required")
+	d.require(!strings.ContainsAny(s.Host, ":/@ ") || net.ParseIP(s.Host) != nil, "smtp.host", "takes a host name alone; the port goes in smtp.port")
+	d.require(s.Port <= 65535, "smtp.port", "must be at most 65535")
+	_, err := mail.ParseAddress(s.From)
+	d.require(err == nil, "smtp.from", "must be the sender's address, such as cep@example.com")
+	d.require(s.Username != "" || s.Password.IsZero(), "smtp.password", "needs smtp.username")
+}
+
+func (d *decoder) checkDestination(name string, to Destination) {
+	path := "destinations." + name
+	d.require(destinationName.MatchString(name), path, "is not a valid name; use letters, digits, dots, hyphens and underscores")
+	for key, address := range map[string]Secret{".url": to.URL, ".api_url": to.APIURL} {
+		d.require(address.IsZero() || isWebURL(address.Reveal()), path+key, "must be an http:// or https:// URL")
+	}
+	var foreignKeys []string
+	switch to.Type {
+	case event.ActionSlack:
+		foreignKeys = []string{"secret", "headers", "concurrency"}
+		d.require(to.URL.IsZero() != to.Token.IsZero(), path, "needs either url, or token and channel")
+		d.require(to.Token.IsZero() || to.Channel != "", path+".channel", `is required with a token; a name that starts with # needs quotes`)
+	case event.ActionWebhook:
+		foreignKeys = []string{"token", "channel", "api_url"}
+		d.require(!to.URL.IsZero(), path+".url", "is required")
+		d.require(to.Concurrency <= maxThreads, path+".concurrency", tooManyThreads)
+	default:
+		d.require(false, path+".type", "is required: slack or webhook")
+	}
+	for _, key := range foreignKeys {
+		d.require(!d.given(path+"."+key), path+"."+key, fmt.Sprintf("does not apply to a %s destination", to.Type))
+	}
+	for header, value := range to.Headers {
+		d.require(headerName.MatchString(header), path+".headers", "holds a name that is not valid in an HTTP header")
+		d.require(!strings.ContainsAny(value.Reveal(), "\r\n\x00"), path+".headers."+header, "must be a single line")
+	}
+}
+
+func isWebURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Hostname() != "" && slices.Contains([]string{"http", "https"}, u.Scheme)
+}
+
+func (d *decoder) checkGraphs(graphs map[string]Graph) {
+	uses := map[string]int{}
+	for name, graph := range graphs {
+		use := func(path, table string) {
+			uses[strings.TrimPrefix(table, "public.")]++
+			d.require(uses[strings.TrimPrefix(table, "public.")] == 1, path, "is mapped twice; a table holds the vertices or the edges of one graph")
+		}
+		for table, label := range graph.Vertices {
+			path := "graphs." + name + ".vertices." + table
+			use(path, table)
+			d.require(label != "", path, "needs a label, as in people: Person")
+		}
+		for table, edge := range graph.Edges {
+			path := "graphs." + name + ".edges." + table
+			use(path, table)
+			d.require(edge.From != "" && edge.To != "", path, "needs the columns from and to")
+		}
+	}
+}

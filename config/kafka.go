@@ -1,0 +1,116 @@
+package config
+
+import (
+	"cmp"
+	"net"
+	"regexp"
+	"time"
+)
+
+// Kafka names the brokers and tunes pgcep's topics and clients.
+type Kafka struct {
+	BootstrapServers []string `key:"bootstrap_servers"`
+	Dataspace        string   `key:"dataspace"`
+	TLS              KafkaTLS `key:"tls"`
+	SASL             SASL     `key:"sasl"`
+	// ProducerConfigs and ConsumerConfigs hold settings under "default" or a topic's short name.
+	ProducerConfigs map[string]Producer `key:"producer_configs"`
+	ConsumerConfigs map[string]Consumer `key:"consumer_configs"`
+	// TopicConfigs is keyed by dataspace, then by short name. Either may be "default".
+	TopicConfigs map[string]map[string]Topic `key:"topic_configs"`
+}
+
+// KafkaTLS secures the brokers' connections. "tls: true" is short for "tls: {enabled: true}".
+type KafkaTLS struct {
+	Enabled  bool `key:"enabled"`
+	CAFile   Path `key:"ca_file"`
+	CertFile Path `key:"cert_file"`
+	KeyFile  Path `key:"key_file"`
+}
+
+// SASL logs in to the brokers. Mechanism is empty if there is no login.
+type SASL struct {
+	Mechanism string `key:"mechanism" oneof:"plain scram-sha-256 scram-sha-512"`
+	Username  string `key:"username"`
+	Password  Secret `key:"password"`
+}
+
+// Producer holds Kafka's producer settings. A zero field keeps the client's default.
+type Producer struct {
+	Acks            string        `key:"acks" oneof:"all -1 0 1"`
+	ClientID        string        `key:"client_id"`
+	CompressionType string        `key:"compression_type" oneof:"none gzip snappy lz4 zstd"`
+	Linger          time.Duration `key:"linger" min:"0"`
+	BatchSize       int           `key:"batch_size" min:"1" unit:"bytes"`
+	RequestTimeout  time.Duration `key:"request_timeout"`
+}
+
+// Consumer holds Kafka's consumer settings. A zero field keeps the client's default.
+type Consumer struct {
+	AutoOffsetReset        string        `key:"auto_offset_reset" oneof:"earliest latest"`
+	ClientID               string        `key:"client_id"`
+	FetchMinBytes          int           `key:"fetch_min_bytes" min:"1" unit:"bytes"`
+	FetchMaxBytes          int           `key:"fetch_max_bytes" min:"1" unit:"bytes"`
+	MaxPartitionFetchBytes int           `key:"max_partition_fetch_bytes" min:"1" unit:"bytes"`
+	FetchMaxWait           time.Duration `key:"fetch_max_wait"`
+	SessionTimeout         time.Duration `key:"session_timeout"`
+	HeartbeatInterval      time.Duration `key:"heartbeat_interval"`
+}
+
+// Topic holds the settings with which a topic is created.
+type Topic struct {
+	Partitions        int           `key:"partitions" min:"1"`
+	ReplicationFactor int           `key:"replication_factor" min:"1"`
+	Retention         time.Duration `key:"retention"`
+	RackAwareMode     string        `key:"rack_aware_mode" oneof:"disabled enforced safe"`
+}
+
+// Topic returns the settings for a topic's short name, each from the narrowest block that has it.
+func (c *Config) Topic(name string) Topic {
+	topic := Topic{
+		Partitions: c.CEP.DefaultStream.Partitions, ReplicationFactor: 1,
+		Retention: 7 * 24 * time.Hour, RackAwareMode: "disabled",
+	}
+	for _, dataspace := range []string{"default", c.Kafka.Dataspace} {
+		for _, key := range []string{"default", name} {
+			t := c.Kafka.TopicConfigs[dataspace][key]
+			topic = Topic{
+				Partitions:        cmp.Or(t.Partitions, topic.Partitions),
+				ReplicationFactor: cmp.Or(t.ReplicationFactor, topic.ReplicationFactor),
+				Retention:         cmp.Or(t.Retention, topic.Retention),
+				RackAwareMode:     cmp.Or(t.RackAwareMode, topic.RackAwareMode),
+			}
+		}
+	}
+	return topic
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,100}$`)
+
+func (d *decoder) checkKafka(k *Kafka) {
+	const nameRule = "takes at most 100 letters, digits, dots, hyphens and underscores"
+	d.require(len(k.BootstrapServers) > 0, "kafka.bootstrap_servers", "is required")
+	for _, server := range k.BootstrapServers {
+		_, port, err := net.SplitHostPort(server)
+		d.require(err == nil && validPort(port), "kafka.bootstrap_servers", "takes host:port pairs, such as [localhost:9092]")
+	}
+	k.Dataspace = cmp.Or(k.Dataspace, "default")
+	d.require(topicName.MatchString(k.Dataspace), "kafka.dataspace", nameRule)
+	for dataspace, topics := range k.TopicConfigs {
+		path := "kafka.topic_configs." + dataspace
+		d.require(topicName.MatchString(dataspace), path, nameRule)
+		for name := range topics {
+			d.require(topicName.MatchString(name), path+"."+name, nameRule)
+		}
+	}
+
+	if !d.given("kafka.tls.enabled") {
+		k.TLS.Enabled = k.TLS.Enabled || k.TLS.CAFile != "" || k.TLS.CertFile != ""
+	}
+	d.require((k.TLS.CertFile == "") == (k.TLS.KeyFile == ""), "kafka.tls", "needs both cert_file and key_file, or neither")
+	if k.SASL != (SASL{}) {
+		k.SASL.Mechanism = cmp.Or(k.SASL.Mechanism, "plain")
+		d.require(k.SASL.Username != "", "kafka.sasl.username", "is required")
+		d.require(!k.SASL.Password.IsZero(), "kafka.sasl.password", "is required")
+	}
+}
