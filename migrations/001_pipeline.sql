@@ -62,6 +62,7 @@ CREATE UNLOGGED TABLE pgcep.instances (
     id         text PRIMARY KEY,
     leader     boolean NOT NULL,
     report     bytea,
+    rules      bytea,
     started_at timestamptz NOT NULL DEFAULT now(),
     seen_at    timestamptz NOT NULL DEFAULT now()
 );
