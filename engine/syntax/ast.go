@@ -318,4 +318,6 @@ type Expr struct {
 	Distinct bool  // of an aggregate
 	Filter   *Expr // an aggregate's FILTER (WHERE …)
 	Span     Span
+
+	height, below int32 // levels and nodes beneath this one, for the parser's limits
 }

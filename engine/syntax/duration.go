@@ -1,0 +1,202 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const (
+	millisecond = 1000
+	second      = 1000 * millisecond
+	minute      = 60 * second
+	hour        = 60 * minute
+	day         = 24 * hour
+
+	// MaxDuration, in microseconds, is short enough that adding it to a time never overflows.
+	MaxDuration = 1000 * 366 * day
+)
+
+// units runs from the longest to the shortest.
+var units = []struct {
+	name   string
+	short  string
+	micros int64
+}{
+	{"WEEK", "W", 7 * day},
+	{"DAY", "D", day},
+	{"HOUR", "H HR HRS", hour},
+	{"MINUTE", "M MIN MINS", minute},
+	{"SECOND", "S SEC SECS", second},
+	{"MILLISECOND", "MS MSEC", millisecond},
+	{"MICROSECOND", "US", 1},
+}
+
+// unitMicros has every spelling of a unit, and unitWords the full ones.
+var unitMicros, unitWords = func() (map[string]int64, []string) {
+	micros, words := map[string]int64{}, []string(nil)
+	for _, u := range units {
+		words = append(words, u.name+"S", u.name)
+		for _, spelling := range append(strings.Fields(u.short), u.name, u.name+"S") {
+			micros[spelling] = u.micros
+		}
+	}
+	return micros, words
+}()
+
+var (
+	durationPart = regexp.MustCompile(`^([+-]?)\s*([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)\s*(\pL*)[\s,]*`)
+	clockPart    = regexp.MustCompile(`^([+-]?)([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?$`)
+
+	errNoUnit   = errors.New("a duration needs a unit, as in 5 MINUTES or 5m")
+	errTooLong  = errors.New("this duration is longer than the limit of 1000 years")
+	errFraction = errors.New("this duration is finer than a microsecond")
+)
+
+// ParseDuration reads "5 minutes", "5m", "1.5h", "1h30m" or "1 day 02:30" as microseconds.
+func ParseDuration(text string) (int64, error) {
+	const longest = 100
+	rest := strings.TrimSpace(text)
+	if rest == "" || len(rest) > longest {
+		return 0, errors.New("expected a duration such as 5 MINUTES or 5m")
+	}
+	total := new(big.Rat)
+	for rest != "" {
+		if m := clockPart.FindStringSubmatch(rest); m != nil {
+			addAmount(total, m[1]+m[2], hour)
+			addAmount(total, m[1]+m[3], minute)
+			addAmount(total, m[1]+"0"+m[4], second)
+			break
+		}
+		m := durationPart.FindStringSubmatch(rest)
+		if m == nil {
+			return 0, fmt.Errorf("%q is not a duration such as 5 MINUTES or 5m", text)
+		}
+		unit, err := parseUnit(m[3])
+		if err != nil && text != "0" {
+			return 0, err
+		}
+		addAmount(total, m[1]+m[2], unit)
+		rest = rest[len(m[0]):]
+	}
+	switch {
+	case new(big.Rat).Abs(total).Cmp(big.NewRat(MaxDuration, 1)) > 0:
+		return 0, errTooLong
+	case !total.IsInt():
+		return 0, errFraction
+	}
+	return total.Num().Int64(), nil
+}
+
+func addAmount(total *big.Rat, decimal string, unit int64) {
+	if amount, ok := new(big.Rat).SetString(strings.ReplaceAll(decimal, "_", "")); ok {
+		total.Add(total, amount.Mul(amount, big.NewRat(unit, 1)))
+	}
+}
+
+func isCalendarUnit(upper string) bool {
+	switch strings.TrimSuffix(upper, "S") {
+	case "MONTH", "MON", "YEAR", "Y":
+		return true
+	}
+	return false
+}
+
+func parseUnit(word string) (int64, error) {
+	upper := strings.ToUpper(word)
+	if micros, ok := unitMicros[upper]; ok {
+		return micros, nil
+	}
+	switch near := Nearest(upper, unitWords); {
+	case word == "":
+		return 0, errNoUnit
+	case isCalendarUnit(upper):
+		return 0, errors.New("months and years have no fixed length; write a number of DAYS")
+	case near != "":
+		return 0, fmt.Errorf("unknown unit %q; did you mean %q?", word, near)
+	}
+	return 0, fmt.Errorf("unknown unit %q; the units are MILLISECOND, SECOND, MINUTE, HOUR, DAY and WEEK", word)
+}
+
+// FormatDuration writes microseconds in the longest unit that holds them whole, such as "90 MINUTES".
+func FormatDuration(micros int64) string {
+	for _, u := range units {
+		switch {
+		case micros == u.micros:
+			return "1 " + u.name
+		case micros%u.micros == 0 && micros != 0:
+			return strconv.FormatInt(micros/u.micros, 10) + " " + u.name + "S"
+		}
+	}
+	return "0 SECONDS"
+}
+
+// atDuration reports whether a number in an expression starts a duration.
+// Standing apart, a short unit such as "m" would be an alias.
+func (p *parser) atDuration() bool {
+	if p.tok.kind != tokenNumber {
+		return p.tok.kind == tokenMeasure
+	}
+	next := p.peek(1)
+	if next.kind != tokenWord || next.key != "" || len(next.text) < len("DAY") {
+		return false
+	}
+	upper := strings.ToUpper(next.text)
+	return unitMicros[upper] != 0 || isCalendarUnit(upper)
+}
+
+func (p *parser) duration() *Duration {
+	d := p.durationOrZero()
+	if d.Micros == 0 {
+		p.failAt(d.Span, "this duration must be longer than zero", "")
+	}
+	return d
+}
+
+func (p *parser) durationOrZero() *Duration {
+	start := p.tok.start
+	p.accept("INTERVAL")
+	micros := p.signedDuration()
+	if micros < 0 {
+		p.failAt(p.since(start), "this duration cannot be negative", "")
+	}
+	return &Duration{Micros: micros, Span: p.since(start)}
+}
+
+// signedDuration reads 5 MINUTES, 5m, 1 HOUR 30 MINUTES, '5 minutes' or '5' MINUTE.
+func (p *parser) signedDuration() int64 {
+	if !p.tok.isAmount() && p.tok.kind != tokenString {
+		p.unexpected("a duration such as 5 MINUTES")
+	}
+	start := p.tok.start
+	total := p.durationTerm()
+	for p.atDuration() {
+		if total += p.durationTerm(); total > MaxDuration {
+			p.failAt(p.since(start), errTooLong.Error(), "")
+		}
+	}
+	return total
+}
+
+func (p *parser) durationTerm() int64 {
+	amount := p.take()
+	text := amount.text
+	bare := amount.kind != tokenMeasure && strings.Trim(text, "0123456789._+-") == ""
+	if bare && p.tok.kind == tokenWord && !isFollower[p.tok.key] {
+		unit := p.take().text
+		// The common case needs no exact fractions.
+		if n, err := strconv.ParseInt(text, 10, 16); err == nil && unitMicros[strings.ToUpper(unit)] != 0 {
+			return n * unitMicros[strings.ToUpper(unit)]
+		}
+		text += " " + unit
+	}
+	micros, err := ParseDuration(text)
+	if err != nil {
+		message, hint, _ := strings.Cut(err.Error(), "; ")
+		p.failAt(p.since(amount.start), message, hint)
+	}
+	return micros
+}

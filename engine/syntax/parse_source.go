@@ -1,0 +1,124 @@
+package syntax
+
+// changeWords has the keyword of each Change.
+var changeWords = [...]string{"", "INSERTED", "UPDATED", "DELETED", "ENTERED", "EXITED"}
+
+// joinWords has the keyword of each JoinKind.
+var joinWords = [...]string{"INNER", "LEFT", "RIGHT", "FULL"}
+
+func (p *parser) sources() []*Source { return list(p, (*parser).source) }
+
+func (p *parser) source() *Source {
+	start := p.tok.start
+	s := &Source{}
+	if p.is("(", "SELECT") {
+		p.fail("there are no subqueries", subqueryHint)
+	}
+	if p.tok.kind == tokenWord && p.peek(1).key == "(" {
+		p.changeSource(s)
+	} else {
+		p.sourceName(s)
+	}
+	for {
+		switch {
+		case p.is("["):
+			p.sourceFilter(s)
+		case p.is("INCLUDING") && p.peek(1).key != "EMPTY":
+			p.begin(s.Existing, "EXISTING")
+			s.Existing = true
+		default:
+			if s.Alias.Name == "" {
+				if s.Alias = p.alias(); s.Alias.Name != "" {
+					continue
+				}
+			}
+			s.Span = p.since(start)
+			return s
+		}
+	}
+}
+
+func (p *parser) sourceName(s *Source) {
+	const what = "a table, a stream or an event type"
+	if p.atClause() {
+		p.unexpected(what)
+	}
+	s.Name = p.label(what)
+	if p.accept(".") {
+		s.Schema, s.Name = s.Name, p.label("a table's name")
+	}
+	if p.is(".") {
+		p.fail("a source is a name or schema.table", `put a name that holds more dots in double quotes: "a.b.c"`)
+	}
+}
+
+func (p *parser) sourceFilter(s *Source) {
+	start := p.take().start
+	filter := p.expr()
+	if p.is(",") {
+		p.fail(`expected "]", found ","`, "join the conditions with AND")
+	}
+	p.expect("]")
+	if s.Filter != nil {
+		filter = p.call("and", start, s.Filter, filter)
+	}
+	s.Filter = filter
+}
+
+// changeSource reads INSERTED(t) and its kin.
+func (p *parser) changeSource(s *Source) {
+	for change, word := range changeWords {
+		if change > 0 && p.is(word) {
+			s.Change = Change(change)
+		}
+	}
+	if s.Change == AnyChange {
+		hint := didYouMean(p.tok, append([]string{"SEQUENCE", "REPEAT"}, changeWords[1:]...))
+		if hint == "" {
+			hint = "a filter goes in square brackets: " + p.tok.text + "[…]; one kind of change is INSERTED(t), UPDATED(t) or DELETED(t)"
+		}
+		p.fail("no source or pattern is written "+p.tok.text+"(…)", hint)
+	}
+	p.begin(false, "(")
+	p.sourceName(s)
+	if p.is("[") {
+		p.sourceFilter(s)
+	}
+	if s.Change == Entered || s.Change == Exited {
+		if !p.accept(",") {
+			p.fail(changeWords[s.Change]+" needs a condition", "write "+changeWords[s.Change]+"(table, condition)")
+		}
+		s.Condition = p.expr()
+	}
+	p.expect(")")
+}
+
+func (p *parser) join() *Join {
+	start := p.tok.start
+	j := &Join{}
+	for kind, word := range joinWords {
+		if p.accept(word) {
+			j.Kind = JoinKind(kind)
+			p.accept("OUTER")
+			if !p.is("JOIN") {
+				p.unexpected("JOIN", "JOIN", "OUTER")
+			}
+			break
+		}
+	}
+	p.accept("JOIN")
+	j.Source = p.source()
+	if p.accept("WITHIN") {
+		j.Within = p.duration()
+	}
+	if p.is("USING") {
+		p.fail("there is no USING", "write ON a.key = b.key")
+	}
+	p.expect("ON")
+	j.On = p.expr()
+	if j.Within == nil && p.accept("WITHIN") {
+		j.Within = p.duration()
+	}
+	j.Span = p.since(start)
+	return j
+}
