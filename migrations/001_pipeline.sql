@@ -10,19 +10,38 @@ CREATE TABLE pgcep.installation (
 INSERT INTO pgcep.installation DEFAULT VALUES;
 
 -- Every commit rewrites its pipeline's row, so the row is narrow and its page
--- has room for the new version.
+-- has room for the new version. The marks are JSON behind a format and a checksum.
 CREATE TABLE pgcep.checkpoints (
     pipeline   text PRIMARY KEY,
     epoch      bigint NOT NULL DEFAULT 0,
-    emitted    jsonb NOT NULL,
-    state      jsonb NOT NULL,
-    updated_at timestamptz NOT NULL DEFAULT now()
+    emitted    bytea NOT NULL,
+    state      bytea NOT NULL,
+    chunks     integer NOT NULL DEFAULT 0,
+    -- The backend that commits under this epoch.
+    writer_pid   integer,
+    writer_start timestamptz,
+    updated_at   timestamptz NOT NULL DEFAULT now()
 ) WITH (fillfactor = 10);
 
--- The rules, limits and catalog in force at the state mark.
+-- Moves the marks, or fails the transaction of a leader that has been replaced.
+CREATE FUNCTION pgcep.mark(pipeline text, epoch bigint, emitted bytea, state bytea, chunks integer) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE pgcep.checkpoints c
+    SET emitted = mark.emitted, state = coalesce(mark.state, c.state), chunks = mark.chunks, updated_at = now()
+    WHERE c.pipeline = mark.pipeline AND c.epoch = mark.epoch;
+    IF NOT FOUND THEN
+        RAISE 'another instance has taken the lead';
+    END IF;
+END
+$$;
+
+-- The rules, limits and catalog in force at the state mark, and which of those
+-- rules do not run. Both are stored like the marks.
 CREATE TABLE pgcep.rulesets (
-    pipeline text PRIMARY KEY REFERENCES pgcep.checkpoints ON DELETE CASCADE,
-    ruleset  bytea NOT NULL
+    pipeline   text PRIMARY KEY,
+    ruleset    bytea NOT NULL,
+    activation bytea NOT NULL
 );
 
 -- The engine's state: for each key a base and then deltas, in the order of seq.
@@ -39,7 +58,7 @@ ALTER TABLE pgcep.state_chunks ALTER data SET STORAGE EXTERNAL; -- already compr
 -- Rules added over HTTP.
 CREATE TABLE pgcep.rules (
     id         text PRIMARY KEY,
-    source     jsonb NOT NULL,
+    source     bytea NOT NULL,
     updated_at timestamptz NOT NULL DEFAULT now()
 );
 
@@ -47,7 +66,7 @@ CREATE TABLE pgcep.rules (
 -- the transaction that inserts it.
 CREATE TABLE pgcep.inbox (
     kind    text NOT NULL,
-    payload text NOT NULL
+    payload bytea NOT NULL
 );
 
 CREATE TABLE pgcep.idempotency_keys (
@@ -67,7 +86,14 @@ CREATE UNLOGGED TABLE pgcep.instances (
     seen_at    timestamptz NOT NULL DEFAULT now()
 );
 
-CREATE FUNCTION pgcep.append(kind text, payload text) RETURNS void
+-- The instances whose SHARD_JOIN is in the log, and whose SHARD_LEAVE is not.
+-- Each holds an advisory lock on its number for as long as it lives.
+CREATE TABLE pgcep.members (
+    number   integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    instance text NOT NULL UNIQUE
+);
+
+CREATE FUNCTION pgcep.append(kind text, payload bytea) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
 DECLARE
     written tid;
@@ -82,7 +108,7 @@ CREATE FUNCTION pgcep.emit(name text, fields jsonb DEFAULT '{}') RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     event_type text := upper(name COLLATE "C");
-    line       text;
+    line       bytea;
 BEGIN
     IF coalesce(name, '') = '' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'pgcep.emit needs an event name';
@@ -95,7 +121,8 @@ BEGIN
     ELSIF event_type <> ALL ('{{.PushableTypes}}'::text[]) THEN
         event_type := 'CUSTOM';
     END IF;
-    line := jsonb_build_object('type', event_type, 'event_name', name, 'fields', coalesce(fields, '{}'));
+    line := convert_to(
+        jsonb_build_object('type', event_type, 'event_name', name, 'fields', coalesce(fields, '{}'))::text, 'UTF8');
     IF octet_length(line) > {{.MaxEventBytes}} THEN
         RAISE program_limit_exceeded USING MESSAGE = 'an event may have at most {{.MaxEventBytes}} bytes';
     END IF;

@@ -69,7 +69,7 @@ func apply(ctx context.Context, conn *pgx.Conn) error {
 	}
 	migrator.Data["PushableTypes"] = typeArray(event.PushableTypes)
 	migrator.Data["ReservedTypes"] = typeArray(event.AllTypes &^ event.PushableTypes)
-	migrator.Data["MaxEventBytes"] = 1 << 20
+	migrator.Data["MaxEventBytes"] = event.MaxEventBytes
 	if err := migrator.LoadMigrations(files); err != nil {
 		return err
 	}
