@@ -12,11 +12,11 @@ INSERT INTO pgcep.installation DEFAULT VALUES;
 -- Every commit rewrites its pipeline's row, so the row is narrow and its page
 -- has room for the new version. The marks are JSON behind a format and a checksum.
 CREATE TABLE pgcep.checkpoints (
-    pipeline   text PRIMARY KEY,
-    epoch      bigint NOT NULL DEFAULT 0,
-    emitted    bytea NOT NULL,
-    state      bytea NOT NULL,
-    chunks     integer NOT NULL DEFAULT 0,
+    pipeline     text PRIMARY KEY,
+    epoch        bigint NOT NULL DEFAULT 0,
+    emitted      bytea NOT NULL,
+    state        bytea NOT NULL,
+    chunks       integer NOT NULL DEFAULT 0,
     -- The backend that commits under this epoch.
     writer_pid   integer,
     writer_start timestamptz,
@@ -59,6 +59,7 @@ ALTER TABLE pgcep.state_chunks ALTER data SET STORAGE EXTERNAL; -- already compr
 CREATE TABLE pgcep.rules (
     id         text PRIMARY KEY,
     source     bytea NOT NULL,
+    structured boolean NOT NULL,
     updated_at timestamptz NOT NULL DEFAULT now()
 );
 
