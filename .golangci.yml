@@ -108,6 +108,7 @@ linters:
           allow:
             - github.com/pgcep/pgcep/engine/event$
             - github.com/pgcep/pgcep/engine/syntax$
+            - github.com/pgcep/pgcep/internal/yamldoc$
         engine-compiled:
           list-mode: lax
           files: ["${base-path}/engine/expr/**", "${base-path}/engine/agg/**", "${base-path}/engine/template/**", "${base-path}/engine/op/**"]
