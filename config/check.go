@@ -22,7 +22,7 @@ import (
 var (
 	slotName        = regexp.MustCompile(`^[a-z0-9_]{1,48}$`)
 	metricName      = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_]*$`)
-	destinationName = regexp.MustCompile(`^[\pL\pN_#][\pL\pN_.-]*$`)
+	destinationName = regexp.MustCompile(`^#?[\w.-]+$`)
 	headerName      = regexp.MustCompile("^[a-zA-Z0-9!#$%&'*+.^_`|~-]+$")
 )
 

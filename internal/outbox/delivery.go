@@ -1,0 +1,124 @@
+package outbox
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"net/mail"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/internal/sealed"
+	"github.com/pgcep/pgcep/sinks"
+)
+
+// The statuses of a delivery.
+const (
+	Pending   = "pending"
+	Delivered = "delivered"
+	Dead      = "dead"
+)
+
+// Queue holds the deliveries to one destination.
+type Queue struct {
+	Kind event.ActionType
+	// Destination is a configured name, a URL's label, "smtp", a topic or a table.
+	Destination string
+}
+
+// IsTable reports whether the queue holds rows that their table did not take at once.
+func (q Queue) IsTable() bool { return q.Kind == event.ActionDBWrite || q.Kind == event.ActionDBUpsert }
+
+// IsNotification reports whether a silence mutes the queue. Tables and topics carry data, which is never muted.
+func (q Queue) IsNotification() bool { return !q.IsTable() && q.Kind != event.ActionKafka }
+
+// Delivery is one message, or one row for a table.
+type Delivery struct {
+	ID    string
+	Rule  string
+	Queue Queue
+	// OrderKey, unless empty, makes the delivery wait for earlier ones that share it.
+	OrderKey string
+	// Payload is a sinks.Message as JSON or, for a table, the store's own form of a row.
+	Payload []byte
+
+	// Claim fills in the rest.
+	Attempts int
+	// FailingFor is the time since the first failed attempt.
+	FailingFor time.Duration
+	// Thread is the latest receipt under OrderKey.
+	Thread string
+}
+
+// ActionID names one action of a result.
+func ActionID(r *event.Result, action int) string { return r.ID + "-" + strconv.Itoa(action) }
+
+// OrderKey returns the key that orders the deliveries about one subject within a queue.
+func OrderKey(q Queue, subject string) string {
+	sum := sha256.Sum256([]byte(string(q.Kind) + "\x00" + q.Destination + "\x00" + subject))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Plan returns the messages that a result's actions send.
+func Plan(r *event.Result) []Delivery {
+	var planned []Delivery
+	for i := range r.Actions {
+		a := &r.Actions[i]
+		m := sinks.Message{Rule: r.Rule, Subject: a.Subject, Body: a.Body, Headers: a.Headers, Resolution: r.Resolved}
+		switch a.Type {
+		case event.ActionSlack, event.ActionWebhook:
+			queue := Queue{a.Type, a.Target}
+			if sealed.IsURL(a.Target) {
+				queue.Destination, m.Target = sealed.Label(a.Target), a.Target
+			}
+			if a.Type == event.ActionSlack {
+				m.Body = a.Message
+			}
+			m.ID = ActionID(r, i)
+			planned = append(planned, newDelivery(r, queue, m, ""))
+		case event.ActionEmail:
+			// One each, because a server that rejects one recipient aborts the whole message.
+			for n, address := range recipients(a.Target) {
+				m.ID, m.Target = ActionID(r, i)+"-"+strconv.Itoa(n), address
+				planned = append(planned, newDelivery(r, Queue{a.Type, "smtp"}, m, address))
+			}
+		case event.ActionKafka:
+			m.ID, m.Target, m.Key = ActionID(r, i), a.Target, r.PartitionKey
+			planned = append(planned, newDelivery(r, Queue{a.Type, a.Target}, m, ""))
+		}
+	}
+	return planned
+}
+
+func newDelivery(r *event.Result, queue Queue, m sinks.Message, recipient string) Delivery {
+	d := Delivery{ID: m.ID, Rule: r.Rule, Queue: queue}
+	d.Payload, _ = json.Marshal(m) // strings cannot fail
+	if r.Incident != "" {
+		d.OrderKey = OrderKey(queue, r.Incident+"\x00"+recipient)
+	}
+	return d
+}
+
+// recipients splits a list of addresses. A bad one stays in it, to become a
+// dead letter, and so does an empty list.
+func recipients(list string) []string {
+	var addresses []string
+	if parsed, err := mail.ParseAddressList(list); err == nil {
+		for _, address := range parsed {
+			addresses = append(addresses, strings.Trim((&mail.Address{Address: address.Address}).String(), "<>"))
+		}
+	} else {
+		for address := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ';' }) {
+			addresses = append(addresses, strings.TrimSpace(address))
+		}
+	}
+	addresses = slices.DeleteFunc(addresses, func(address string) bool { return address == "" })
+	if len(addresses) == 0 {
+		return []string{""}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}

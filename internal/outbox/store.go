@@ -1,0 +1,38 @@
+package outbox
+
+import (
+	"context"
+	"time"
+)
+
+// Store keeps the deliveries. Several outboxes may share one.
+type Store interface {
+	// Due returns the queues with a pending delivery whose time has come.
+	Due(ctx context.Context) ([]Queue, error)
+	// Claim returns a queue's oldest due deliveries, in order, and puts off their
+	// time by lease. It passes over one that follows a pending delivery of the same
+	// OrderKey, unless it returns that one too.
+	Claim(ctx context.Context, q Queue, limit int, lease time.Duration) ([]Delivery, error)
+	// Extend renews the lease of pending deliveries.
+	Extend(ctx context.Context, ids []string, lease time.Duration) error
+	// Settle records the outcomes of deliveries that are still pending. With a
+	// dead one it raises a system alert, unless the queue has a recent one.
+	Settle(ctx context.Context, q Queue, outcomes []Outcome) error
+	// WriteRows writes those of a table's deliveries that are still pending and marks them
+	// delivered, all in one transaction. If the table refuses, the error is a *sinks.Error.
+	WriteRows(ctx context.Context, rows []Delivery) error
+	// Prune deletes what was finished or acknowledged longer ago than retention.
+	Prune(ctx context.Context, retention time.Duration) error
+}
+
+// Outcome is what became of a claimed delivery.
+type Outcome struct {
+	ID     string
+	Status string
+	// Attempted is clear for a delivery that is only handed back.
+	Attempted bool
+	Error     string
+	// RetryIn is when a pending delivery is due again.
+	RetryIn time.Duration
+	Receipt string
+}

@@ -1,0 +1,32 @@
+package sealed
+
+import (
+	"regexp"
+	"strings"
+)
+
+// marker starts what stands in for a secret. A hash of hashDigits digits follows.
+const (
+	marker     = "pgcep-sealed/"
+	hashDigits = 24
+)
+
+// urlParts splits a URL into scheme, user information, host and the rest.
+var urlParts = regexp.MustCompile(`(?is)^\s*(https?://)([^/?#]*@)?([^/?#]*)(.*)$`)
+
+// IsURL tells a URL from a destination's name.
+func IsURL(target string) bool { return strings.Contains(target, "://") }
+
+// Label names a URL by its scheme, its host and, if it is sealed, enough of
+// its hash to tell it from others on that host.
+func Label(url string) string {
+	parts := urlParts.FindStringSubmatch(url)
+	if parts == nil {
+		return "invalid URL"
+	}
+	label := parts[1] + parts[3]
+	if hash, ok := strings.CutPrefix(parts[4], "/"+marker); ok && len(hash) >= hashDigits {
+		label += "#" + hash[:8]
+	}
+	return label
+}

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// The mistakes that a caller can make with alerts, deliveries and silences.
+var (
+	ErrNoRecord     = errors.New("not found")
+	ErrBadCursor    = errors.New("the cursor is not one that a previous page gave")
+	ErrNotRetryable = errors.New("the delivery cannot be retried")
+)
+
+const defaultPageSize = 100
+
+// Alert is a row of pgcep.alerts.
+type Alert struct {
+	ID       string          `json:"id"`
+	Rule     string          `json:"rule"`
+	Category string          `json:"category"`
+	Severity string          `json:"severity"`
+	Message  string          `json:"message"`
+	Data     json.RawMessage `json:"data"`
+	// Group is the result's GROUP BY key, in the form that a silence takes.
+	Group          map[string]string `json:"group,omitempty"`
+	Silenced       bool              `json:"silenced"`
+	FiredAt        time.Time         `json:"fired_at"`
+	AcknowledgedAt *time.Time        `json:"acknowledged_at"`
+	ResolvedAt     *time.Time        `json:"resolved_at"`
+
+	seq int64
+}
+
+const alertColumns = `id, rule, category, severity, message, data, group_key, silenced, fired_at, acknowledged_at, resolved_at, seq`
+
+func scanAlert(row pgx.CollectableRow) (a Alert, err error) {
+	err = row.Scan(&a.ID, &a.Rule, &a.Category, &a.Severity, &a.Message, (*[]byte)(&a.Data), &a.Group, &a.Silenced,
+		&a.FiredAt, &a.AcknowledgedAt, &a.ResolvedAt, &a.seq)
+	inUTC(&a.FiredAt, a.AcknowledgedAt, a.ResolvedAt)
+	return a, err
+}
+
+func inUTC(times ...*time.Time) {
+	for _, t := range times {
+		if t != nil {
+			*t = t.UTC()
+		}
+	}
+}
+
+// AlertFilter selects a page of alerts. An empty field selects all.
+type AlertFilter struct {
+	Limit                    int
+	Cursor                   string
+	Rule, Severity, Category string
+	Unacknowledged           bool
+}
+
+// Alerts returns a page, newest first, and the cursor of the next one if there is one.
+func (s *Store) Alerts(ctx context.Context, f AlertFilter) (page []Alert, next string, err error) {
+	var where conditions
+	where.equal("rule", f.Rule)
+	where.equal("severity", strings.ToLower(f.Severity))
+	where.equal("category", f.Category)
+	if f.Unacknowledged {
+		where.add("acknowledged_at IS NULL")
+	}
+	if f.Cursor != "" {
+		seq, err := strconv.ParseInt(f.Cursor, 10, 64)
+		if err != nil {
+			return nil, "", ErrBadCursor
+		}
+		where.add("seq < ?", seq)
+	}
+	query := `SELECT ` + alertColumns + ` FROM pgcep.alerts WHERE ` + where.String() + ` ORDER BY seq DESC`
+	return readPage(ctx, s, query, where.args, f.Limit, scanAlert, func(a Alert) string { return strconv.FormatInt(a.seq, 10) })
+}
+
+// AcknowledgeAlert marks an alert as seen. Doing so again changes nothing.
+func (s *Store) AcknowledgeAlert(ctx context.Context, id string) (Alert, error) {
+	rows, _ := s.pool.Query(ctx, `UPDATE pgcep.alerts SET acknowledged_at = coalesce(acknowledged_at, now())
+		WHERE id = $1 RETURNING `+alertColumns, storable(id))
+	alert, err := pgx.CollectOneRow(rows, scanAlert)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return Alert{}, fmt.Errorf("alert %q: %w", id, ErrNoRecord)
+	}
+	return alert, err
+}
+
+// AlertCounts returns the number of alerts that nobody has acknowledged.
+func (s *Store) AlertCounts(ctx context.Context) (unacknowledged int64, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT count(*) FROM pgcep.alerts WHERE acknowledged_at IS NULL`).Scan(&unacknowledged)
+	return unacknowledged, err
+}
+
+// conditions builds a WHERE clause from only the filters in use, so that partial indexes apply.
+type conditions struct {
+	terms []string
+	args  []any
+}
+
+// add takes a condition with a ? for each argument.
+func (c *conditions) add(term string, args ...any) {
+	for _, arg := range args {
+		c.args = append(c.args, arg)
+		term = strings.Replace(term, "?", "$"+strconv.Itoa(len(c.args)), 1)
+	}
+	c.terms = append(c.terms, term)
+}
+
+func (c *conditions) equal(column, value string) {
+	if value != "" {
+		c.add(column+" = ?", storable(value))
+	}
+}
+
+func (c *conditions) String() string {
+	return strings.Join(append([]string{"true"}, c.terms...), " AND ")
+}
+
+func readPage[T any](ctx context.Context, s *Store, query string, args []any, limit int,
+	scan pgx.RowToFunc[T], cursorOf func(T) string,
+) (page []T, next string, err error) {
+	if limit <= 0 {
+		limit = defaultPageSize
+	}
+	args = append([]any{pgx.QueryExecModeCacheDescribe}, args...) // planned for these very values
+	rows, _ := s.pool.Query(ctx, query+" LIMIT "+strconv.Itoa(limit+1), args...)
+	page, err = pgx.CollectRows(rows, scan)
+	if err != nil || len(page) <= limit {
+		return page, "", err
+	}
+	return page[:limit], cursorOf(page[limit-1]), nil
+}

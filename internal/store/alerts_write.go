@@ -1,0 +1,191 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+	"unicode"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/internal/outbox"
+)
+
+type newAlert struct {
+	id, rule, category, severity, message string
+	data, group, incident                 string
+	firedAt                               time.Time
+	resolvedAt                            *time.Time
+	silenced                              bool
+}
+
+// alertBatch gathers the alerts and resolutions of one write.
+type alertBatch struct {
+	alerts []*newAlert
+	// open holds this batch's unresolved alerts by incident.
+	open map[string][]*newAlert
+	// resolved holds the time of each incident's first resolution, which closes its stored alerts.
+	resolved map[string]time.Time
+}
+
+func (b *alertBatch) add(r *event.Result, silenced bool) {
+	if b.open == nil {
+		b.open, b.resolved = map[string][]*newAlert{}, map[string]time.Time{}
+	}
+	id := r.ID
+	for i := range r.Actions {
+		a := &r.Actions[i]
+		if a.Type != event.ActionAlert {
+			continue
+		}
+		if id == "" {
+			id = outbox.ActionID(r, i)
+		}
+		alert := &newAlert{
+			id: id, rule: storable(r.Rule), category: storable(a.Category), severity: storable(a.Severity),
+			message: storable(a.Message), data: rowJSON(r), group: groupJSON(r), incident: r.Incident,
+			firedAt: resultTime(r), silenced: silenced,
+		}
+		id = "" // only a result's first alert takes its id
+		b.alerts = append(b.alerts, alert)
+		if r.Incident != "" {
+			b.open[r.Incident] = append(b.open[r.Incident], alert)
+		}
+	}
+	if r.Resolved {
+		b.resolve(r.Incident, resultTime(r))
+	}
+}
+
+func (b *alertBatch) resolve(incident string, at time.Time) {
+	for _, alert := range b.open[incident] {
+		alert.resolvedAt = &at
+	}
+	delete(b.open, incident)
+	if _, again := b.resolved[incident]; !again {
+		b.resolved[incident] = at
+	}
+}
+
+// resultTime keeps a time that came from the data within the years 1 to 9999.
+func resultTime(r *event.Result) time.Time {
+	return time.UnixMicro(min(max(r.Time, -62135596800_000_000), 253402300799_000_000))
+}
+
+func rowJSON(r *event.Result) string {
+	if r.Schema == nil {
+		return "{}"
+	}
+	return storableJSONB(string(event.AppendRowJSON(nil, r.Schema, r.Row)))
+}
+
+func groupJSON(r *event.Result) string {
+	if len(r.Group) == 0 {
+		return ""
+	}
+	group := make(map[string]string, len(r.Group))
+	for i, v := range r.Group {
+		group[storable(r.GroupSchema.Columns[i].Name)] = storable(v.String())
+	}
+	text, _ := json.Marshal(group) // strings cannot fail
+	return string(text)
+}
+
+func (b *alertBatch) store(ctx context.Context, tx pgx.Tx) error {
+	if err := resolveAlerts(ctx, tx, b.resolved); err != nil {
+		return err
+	}
+	// What the database cannot hold as it is, it gets in ever plainer form.
+	waiting := b.alerts
+	for _, simplify := range []func(*newAlert){(*newAlert).toLatin1, (*newAlert).toASCII} {
+		if len(waiting) == 0 {
+			return nil
+		}
+		var refused []*newAlert
+		insert := func(alerts []*newAlert) error { return insertAlerts(ctx, tx, alerts) }
+		if err := sift(waiting, insert, func(alerts []*newAlert, _ *refusal) { refused = append(refused, alerts...) }); err != nil {
+			return err
+		}
+		for _, alert := range refused {
+			simplify(alert)
+		}
+		waiting = refused
+	}
+	if len(waiting) == 0 {
+		return nil
+	}
+	return insertAlerts(ctx, tx, waiting)
+}
+
+func (a *newAlert) toLatin1() { a.spellOut(unicode.MaxLatin1) }
+
+// toASCII also wraps the row in a string, since jsonb refuses numbers past numeric's range.
+func (a *newAlert) toASCII() {
+	wrapped, _ := json.Marshal(map[string]string{"json": a.data}) // strings cannot fail
+	a.data = string(wrapped)
+	a.spellOut(unicode.MaxASCII)
+}
+
+func (a *newAlert) spellOut(highest rune) {
+	for _, text := range []*string{&a.rule, &a.category, &a.severity, &a.message, &a.data, &a.group} {
+		*text = spellOut(*text, highest)
+	}
+}
+
+func insertAlerts(ctx context.Context, tx pgx.Tx, alerts []*newAlert) error {
+	var ids, rules, categories, severities, messages, data []string
+	var groups, incidents []*string
+	var firedAt []time.Time
+	var resolvedAt []*time.Time
+	var silenced []bool
+	for _, a := range alerts {
+		ids, rules, categories = append(ids, a.id), append(rules, a.rule), append(categories, a.category)
+		severities, messages, data = append(severities, a.severity), append(messages, a.message), append(data, a.data)
+		groups, incidents = append(groups, orNull(a.group)), append(incidents, orNull(a.incident))
+		firedAt, resolvedAt, silenced = append(firedAt, a.firedAt), append(resolvedAt, a.resolvedAt), append(silenced, a.silenced)
+	}
+	var batch pgx.Batch
+	batch.Queue(`SAVEPOINT results`)
+	batch.Queue(`
+		INSERT INTO pgcep.alerts (id, rule, category, severity, message, data, group_key, incident, fired_at, resolved_at, silenced)
+		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::jsonb[], $7::jsonb[],
+			$8::text[], $9::timestamptz[], $10::timestamptz[], $11::boolean[])
+		ON CONFLICT (id) DO NOTHING`,
+		ids, rules, categories, severities, messages, data, groups, incidents, firedAt, resolvedAt, silenced)
+	batch.Queue(`RELEASE results`)
+	return contain(ctx, tx, tx.SendBatch(ctx, &batch).Close())
+}
+
+func resolveAlerts(ctx context.Context, tx pgx.Tx, resolved map[string]time.Time) error {
+	if len(resolved) == 0 {
+		return nil
+	}
+	var incidents []string
+	var times []time.Time
+	for incident, at := range resolved {
+		incidents, times = append(incidents, incident), append(times, at)
+	}
+	// Planned afresh, or a plan from when the table was empty would scan it.
+	_, err := tx.Exec(ctx, `
+		UPDATE pgcep.alerts a SET resolved_at = r.at
+		FROM unnest($1::text[], $2::timestamptz[]) r (incident, at)
+		WHERE a.incident = r.incident AND a.resolved_at IS NULL`, pgx.QueryExecModeCacheDescribe, incidents, times)
+	return err
+}
+
+// RaiseSystemAlert adds an alert about pgcep itself, unless one has that id. The rule may be empty.
+func (s *Store) RaiseSystemAlert(ctx context.Context, id, rule, message string) error {
+	err := s.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		_, err := conn.Exec(ctx, `
+			INSERT INTO pgcep.alerts (id, rule, category, severity, message) VALUES ($1, $2, 'system', 'critical', $3)
+			ON CONFLICT (id) DO NOTHING`, label(conn.Conn(), id), label(conn.Conn(), rule), label(conn.Conn(), message))
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("raise a system alert: %w", err)
+	}
+	return nil
+}

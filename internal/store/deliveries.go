@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgcep/pgcep/internal/outbox"
+)
+
+// Delivery is a row of pgcep.deliveries, without its payload.
+type Delivery struct {
+	ID          string    `json:"id"`
+	Rule        string    `json:"rule"`
+	Kind        string    `json:"kind"`
+	Destination string    `json:"destination"`
+	Status      string    `json:"status"`
+	Attempts    int       `json:"attempts"`
+	LastError   string    `json:"last_error"`
+	CreatedAt   time.Time `json:"created_at"`
+	// NextAttemptAt is set while the delivery is pending, and FinishedAt after that.
+	NextAttemptAt *time.Time `json:"next_attempt_at"`
+	FinishedAt    *time.Time `json:"finished_at"`
+
+	seq int64
+}
+
+const deliveryColumns = `id, rule, kind, destination, status, attempts, coalesce(last_error, ''), created_at,
+	CASE status WHEN 'pending' THEN next_attempt_at END, finished_at, seq`
+
+func scanDelivery(row pgx.CollectableRow) (d Delivery, err error) {
+	err = row.Scan(&d.ID, &d.Rule, &d.Kind, &d.Destination, &d.Status, &d.Attempts, &d.LastError,
+		&d.CreatedAt, &d.NextAttemptAt, &d.FinishedAt, &d.seq)
+	inUTC(&d.CreatedAt, d.NextAttemptAt, d.FinishedAt)
+	return d, err
+}
+
+// DeliveryFilter selects a page of deliveries. An empty field selects all.
+type DeliveryFilter struct {
+	Limit                     int
+	Cursor                    string
+	Status, Rule, Destination string
+}
+
+// Deliveries returns a page, newest first, and the cursor of the next one if there is one.
+func (s *Store) Deliveries(ctx context.Context, f DeliveryFilter) (page []Delivery, next string, err error) {
+	var where conditions
+	where.equal("status", strings.ToLower(f.Status))
+	where.equal("rule", f.Rule)
+	where.equal("destination", f.Destination)
+	if f.Cursor != "" {
+		var micros, seq int64
+		if _, err := fmt.Sscanf(f.Cursor, "%d-%d", &micros, &seq); err != nil || micros < 0 {
+			return nil, "", ErrBadCursor
+		}
+		where.add("(created_at, seq) < (?, ?)", time.UnixMicro(micros), seq)
+	}
+	query := `SELECT ` + deliveryColumns + ` FROM pgcep.deliveries WHERE ` + where.String() + ` ORDER BY created_at DESC, seq DESC`
+	return readPage(ctx, s, query, where.args, f.Limit, scanDelivery, func(d Delivery) string {
+		return fmt.Sprintf("%d-%d", d.CreatedAt.UnixMicro(), d.seq)
+	})
+}
+
+const retryDeliveries = `UPDATE pgcep.deliveries
+	SET status = 'pending', next_attempt_at = now(), failing_since = NULL, finished_at = NULL WHERE NOT superseded`
+
+// RetryDelivery makes a dead or waiting delivery due now.
+func (s *Store) RetryDelivery(ctx context.Context, id string) (Delivery, error) {
+	rows, _ := s.pool.Query(ctx, retryDeliveries+` AND id = $1 AND status <> 'delivered' RETURNING `+deliveryColumns, storable(id))
+	delivery, err := pgx.CollectOneRow(rows, scanDelivery)
+	if !errors.Is(err, pgx.ErrNoRows) {
+		return delivery, err
+	}
+	var status string
+	switch err := s.pool.QueryRow(ctx, `SELECT status FROM pgcep.deliveries WHERE id = $1`, storable(id)).Scan(&status); {
+	case errors.Is(err, pgx.ErrNoRows):
+		return Delivery{}, fmt.Errorf("delivery %q: %w", id, ErrNoRecord)
+	case err != nil:
+		return Delivery{}, err
+	case status == outbox.Delivered:
+		return Delivery{}, fmt.Errorf("%w: it has been delivered", ErrNotRetryable)
+	}
+	return Delivery{}, fmt.Errorf("%w: a later result has replaced the row with its key", ErrNotRetryable)
+}
+
+// RetryDeadDeliveries retries the dead letters of one destination, or of all, and counts them.
+func (s *Store) RetryDeadDeliveries(ctx context.Context, destination string) (int64, error) {
+	done, err := s.pool.Exec(ctx, retryDeliveries+` AND status = 'dead' AND $1 IN ('', destination)`, storable(destination))
+	return done.RowsAffected(), err
+}
+
+// DeliveryCount is the number of a destination's deliveries that have one status.
+type DeliveryCount struct {
+	Destination string `json:"destination"`
+	Status      string `json:"status"`
+	Count       int64  `json:"count"`
+}
+
+// DeliveryCounts counts the pending and the dead deliveries.
+func (s *Store) DeliveryCounts(ctx context.Context) ([]DeliveryCount, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT destination, 'pending', count(*) FROM pgcep.deliveries WHERE status = 'pending' GROUP BY 1
+		UNION ALL
+		SELECT destination, 'dead', count(*) FROM pgcep.deliveries WHERE status = 'dead' GROUP BY 1
+		ORDER BY 1, 2`, pgx.QueryExecModeCacheDescribe)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[DeliveryCount])
+}
+
+// pruneBatch keeps each of Prune's transactions short.
+const pruneBatch = 5000
+
+// Prune deletes the deliveries that finished, the alerts that were acknowledged
+// and the silences that ended longer ago than retention.
+func (s *Store) Prune(ctx context.Context, retention time.Duration) error {
+	for table, isOld := range map[string]string{
+		"pgcep.deliveries": `created_at < now() - $1::interval AND finished_at < now() - $1::interval`,
+		"pgcep.alerts":     `acknowledged_at < now() - $1::interval`,
+		"pgcep.silences":   `ends_at < now() - $1::interval`,
+	} {
+		query := fmt.Sprintf(`DELETE FROM %[1]s WHERE ctid = ANY (ARRAY(SELECT ctid FROM %[1]s WHERE %[2]s LIMIT $2 FOR UPDATE SKIP LOCKED))`, table, isOld)
+		for deleted := int64(pruneBatch); deleted == pruneBatch; {
+			done, err := s.pool.Exec(ctx, query, pgx.QueryExecModeCacheDescribe, retention, pruneBatch)
+			if err != nil {
+				return fmt.Errorf("prune %s: %w", table, err)
+			}
+			deleted = done.RowsAffected()
+		}
+	}
+	return nil
+}

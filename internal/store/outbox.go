@@ -1,0 +1,184 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/pgcep/pgcep/internal/outbox"
+	"github.com/pgcep/pgcep/sinks"
+)
+
+// OutboxStore is pgcep.deliveries as an outbox.Store.
+type OutboxStore struct {
+	*Store
+	resultsSchema string
+}
+
+// Outbox returns the store for an outbox.
+func (s *Store) Outbox(resultsSchema string) *OutboxStore { return &OutboxStore{s, resultsSchema} }
+
+// newQueueBatch starts a transaction on the queue. Losing it in a crash only
+// repeats a delivery, so it waits for no disk. A queue's statistics are always
+// stale, so the planner is held to the indexes.
+func newQueueBatch() *pgx.Batch {
+	var batch pgx.Batch
+	batch.Queue(`SELECT set_config('synchronous_commit', 'off', true), set_config('jit', 'off', true),
+		set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+		set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+		set_config('enable_sort', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true)`)
+	return &batch
+}
+
+// Due implements outbox.Store.
+func (s *OutboxStore) Due(ctx context.Context) (queues []outbox.Queue, err error) {
+	batch := newQueueBatch()
+	batch.Queue(`SELECT DISTINCT kind, destination FROM pgcep.deliveries WHERE status = 'pending' AND next_attempt_at <= now()`).
+		Query(func(rows pgx.Rows) (err error) {
+			queues, err = pgx.CollectRows(rows, pgx.RowToStructByPos[outbox.Queue])
+			return err
+		})
+	err = s.pool.SendBatch(ctx, batch).Close()
+	return queues, err
+}
+
+const claimDeliveries = `
+	WITH claimed AS (
+		UPDATE pgcep.deliveries SET next_attempt_at = clock_timestamp() + $4::interval
+		WHERE ctid = ANY (ARRAY(
+			SELECT ctid FROM pgcep.deliveries d
+			WHERE kind = $1 AND destination = $2 AND status = 'pending' AND next_attempt_at <= statement_timestamp()
+				AND (order_key IS NULL OR NOT EXISTS (
+					SELECT FROM pgcep.deliveries earlier
+					WHERE earlier.order_key = d.order_key AND earlier.seq < d.seq
+						AND earlier.status NOT IN ('delivered', 'dead') AND earlier.next_attempt_at > statement_timestamp()))
+			ORDER BY seq LIMIT $3))
+		RETURNING *)
+	SELECT id, rule, coalesce(order_key, ''), payload, attempts, coalesce(now() - failing_since, '0'),
+		coalesce((SELECT receipt FROM pgcep.deliveries answered
+			WHERE answered.order_key = claimed.order_key AND answered.receipt IS NOT NULL ORDER BY seq DESC LIMIT 1), '')
+	FROM claimed ORDER BY seq`
+
+// Claim implements outbox.Store.
+func (s *OutboxStore) Claim(ctx context.Context, q outbox.Queue, limit int, lease time.Duration) (claimed []outbox.Delivery, err error) {
+	batch := newQueueBatch()
+	// Claims take turns. Skipping locked rows instead could take a resolution from behind its firing.
+	batch.Queue(`SELECT pg_advisory_xact_lock(hashtext('pgcep.deliveries'), hashtext($1))`, q.Destination)
+	batch.Queue(claimDeliveries, q.Kind, q.Destination, limit, lease).Query(func(rows pgx.Rows) (err error) {
+		claimed, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (outbox.Delivery, error) {
+			d := outbox.Delivery{Queue: q}
+			err := row.Scan(&d.ID, &d.Rule, &d.OrderKey, &d.Payload, &d.Attempts, &d.FailingFor, &d.Thread)
+			return d, err
+		})
+		return err
+	})
+	err = s.pool.SendBatch(ctx, batch).Close()
+	return claimed, err
+}
+
+// stillPending is a test that no partial index fits, so that rows are found by their id.
+const stillPending = `finished_at IS NULL`
+
+// Extend implements outbox.Store.
+func (s *OutboxStore) Extend(ctx context.Context, ids []string, lease time.Duration) error {
+	batch := newQueueBatch()
+	batch.Queue(`UPDATE pgcep.deliveries SET next_attempt_at = now() + $2::interval WHERE id = ANY (ARRAY(
+		SELECT id FROM pgcep.deliveries WHERE id = ANY ($1) AND `+stillPending+` FOR UPDATE SKIP LOCKED))`, ids, lease)
+	return s.pool.SendBatch(ctx, batch).Close()
+}
+
+const settleDeliveries = `
+	UPDATE pgcep.deliveries d SET
+		status = o.status, attempts = attempts + o.attempted::int, receipt = o.receipt,
+		last_error = coalesce(o.error, last_error), next_attempt_at = now() + o.retry_in,
+		failing_since = CASE WHEN o.error IS NULL THEN failing_since ELSE coalesce(failing_since, now()) END,
+		finished_at = CASE WHEN o.status <> 'pending' THEN now() END
+	FROM unnest($1::text[], $2::text[], $3::boolean[], $4::text[], $5::interval[], $6::text[])
+		o (id, status, attempted, error, retry_in, receipt)
+	WHERE d.id = o.id AND ` + stillPending
+
+// raiseDeadLetter adds one alert an hour for a queue, or sooner once that one is acknowledged.
+const raiseDeadLetter = `
+	INSERT INTO pgcep.alerts (id, rule, category, severity, message, data, incident)
+	SELECT gen_random_uuid(), rule, 'system', 'critical',
+		format('A delivery to %s (%s) has become a dead letter: %s. List and retry dead letters with pgcep deliveries.',
+			destination, kind, last_error),
+		jsonb_build_object('delivery', id, 'destination', destination), $2
+	FROM pgcep.deliveries
+	WHERE id = $1 AND status NOT IN ('pending', 'delivered') AND NOT EXISTS (
+		SELECT FROM pgcep.alerts
+		WHERE incident = $2 AND resolved_at IS NULL AND num_nulls(acknowledged_at) = 1 AND fired_at > now() - interval '1 hour')`
+
+// Settle implements outbox.Store.
+func (s *OutboxStore) Settle(ctx context.Context, q outbox.Queue, outcomes []outbox.Outcome) error {
+	return s.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		var ids, statuses []string
+		var attempted []bool
+		var errs, receipts []*string
+		var waits []time.Duration
+		for _, o := range outcomes {
+			ids, statuses, attempted = append(ids, o.ID), append(statuses, o.Status), append(attempted, o.Attempted)
+			errs, receipts = append(errs, orNull(label(conn.Conn(), o.Error))), append(receipts, orNull(label(conn.Conn(), o.Receipt)))
+			waits = append(waits, o.RetryIn)
+		}
+		batch := newQueueBatch()
+		batch.Queue(settleDeliveries, ids, statuses, attempted, errs, waits, receipts)
+		if dead := slices.Index(statuses, outbox.Dead); dead >= 0 {
+			batch.Queue(raiseDeadLetter, ids[dead], outbox.OrderKey(q, "dead letters"))
+		}
+		return conn.SendBatch(ctx, batch).Close()
+	})
+}
+
+// WriteRows implements outbox.Store.
+func (s *OutboxStore) WriteRows(ctx context.Context, deliveries []outbox.Delivery) error {
+	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		pending, err := markDelivered(ctx, tx, deliveries)
+		if err != nil || len(pending) == 0 {
+			return err
+		}
+		rows := make([]resultRow, len(pending))
+		for i, d := range pending {
+			if rows[i], err = decodeRow(d); err != nil {
+				return sinks.Permanent("the stored row cannot be read: %v", err)
+			}
+		}
+		return newTableWriter(s.resultsSchema, slog.New(slog.DiscardHandler)).writeAll(ctx, tx, rows)
+	})
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		failure := &sinks.Error{Reason: refused.reason, Permanent: refused.isAboutRow()}
+		if refused.isBusy() {
+			failure.Reason = "the table or the row is locked, or too slow: " + failure.Reason
+		}
+		return failure
+	}
+	return err
+}
+
+// markDelivered returns the deliveries that were still pending. It locks them, so no other process writes them too.
+func markDelivered(ctx context.Context, tx pgx.Tx, deliveries []outbox.Delivery) ([]outbox.Delivery, error) {
+	ids := make([]string, len(deliveries))
+	for i, d := range deliveries {
+		ids[i] = d.ID
+	}
+	rows, _ := tx.Query(ctx, `
+		WITH marked AS (
+			UPDATE pgcep.deliveries SET status = 'delivered', attempts = attempts + 1, finished_at = now()
+			WHERE id = ANY ($1) AND `+stillPending+` RETURNING id, order_key, seq
+		), replaced AS (
+			UPDATE pgcep.deliveries d SET superseded = true, order_key = NULL
+			FROM marked WHERE d.order_key = marked.order_key AND d.seq < marked.seq AND d.status = 'dead'
+		)
+		SELECT id FROM marked`, pgx.QueryExecModeCacheDescribe, ids)
+	marked, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, fmt.Errorf("mark rows as written: %w", err)
+	}
+	return slices.DeleteFunc(slices.Clone(deliveries), func(d outbox.Delivery) bool { return !slices.Contains(marked, d.ID) }), nil
+}

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/internal/outbox"
+)
+
+// ResultWriter turns results into alerts, deliveries and table rows within the
+// pipeline's commit. No result can make that commit fail. It remembers the tables
+// that it created, so it must be dropped if a commit fails for another reason.
+type ResultWriter struct {
+	tables *tableWriter
+	log    *slog.Logger
+}
+
+// NewResultWriter returns a writer for one goroutine. Unqualified tables live in resultsSchema.
+func NewResultWriter(resultsSchema string, log *slog.Logger) *ResultWriter {
+	return &ResultWriter{tables: newTableWriter(resultsSchema, log), log: log}
+}
+
+// Written is what remains to do once the transaction has committed.
+type Written struct {
+	// Queues have new deliveries.
+	Queues []outbox.Queue
+
+	log    *slog.Logger
+	logged []*event.Result
+}
+
+// Log writes the lines of the log actions, and pgcep's own notices.
+func (w Written) Log() {
+	for _, r := range w.logged {
+		for _, a := range r.Actions {
+			if r.System {
+				w.log.Warn(a.Message, "rule", r.Rule)
+			} else if a.Type == event.ActionLog {
+				w.log.Info(a.Message, "rule", r.Rule, "result_id", r.ID)
+			}
+		}
+	}
+}
+
+// Write stores results in tx, in their order. After an error, tx must be rolled back.
+func (w *ResultWriter) Write(ctx context.Context, tx pgx.Tx, results []*event.Result) (Written, error) {
+	written := Written{log: w.log}
+	var alerts alertBatch
+	var deliveries []outbox.Delivery
+	var rows []resultRow
+	muted := silenceCheck{db: tx}
+	for _, r := range results {
+		silenced, err := muted.covers(ctx, r)
+		if err != nil {
+			return Written{}, err
+		}
+		alerts.add(r, silenced)
+		for _, d := range outbox.Plan(r) {
+			if !silenced || !d.Queue.IsNotification() {
+				deliveries = append(deliveries, d)
+			}
+		}
+		for i := range r.Actions {
+			if kind := r.Actions[i].Type; kind == event.ActionDBWrite || kind == event.ActionDBUpsert {
+				rows = append(rows, resultRow{r, i})
+			}
+		}
+		if r.System || hasAction(r, event.ActionLog) {
+			written.logged = append(written.logged, r)
+		}
+	}
+
+	diverted, err := w.tables.write(ctx, tx, rows)
+	if err != nil {
+		return Written{}, fmt.Errorf("write result tables: %w", err)
+	}
+	if err := alerts.store(ctx, tx); err != nil {
+		return Written{}, fmt.Errorf("write pgcep.alerts: %w", err)
+	}
+	if written.Queues, err = enqueue(ctx, tx, append(deliveries, diverted...)); err != nil {
+		return Written{}, fmt.Errorf("write pgcep.deliveries: %w", err)
+	}
+	return written, nil
+}
+
+func hasAction(r *event.Result, kinds ...event.ActionType) bool {
+	for i := range r.Actions {
+		if slices.Contains(kinds, r.Actions[i].Type) {
+			return true
+		}
+	}
+	return false
+}
+
+// enqueue adds deliveries to the outbox and returns their queues.
+func enqueue(ctx context.Context, tx pgx.Tx, deliveries []outbox.Delivery) ([]outbox.Queue, error) {
+	if len(deliveries) == 0 {
+		return nil, nil
+	}
+	var ids, rules, kinds, destinations []string
+	var orderKeys []*string
+	var payloads [][]byte
+	var queues []outbox.Queue
+	seen := map[outbox.Queue]bool{}
+	for _, d := range deliveries {
+		queue := outbox.Queue{Kind: d.Queue.Kind, Destination: label(tx.Conn(), d.Queue.Destination)}
+		if !seen[queue] {
+			seen[queue] = true
+			queues = append(queues, queue)
+		}
+		ids, rules = append(ids, d.ID), append(rules, label(tx.Conn(), d.Rule))
+		kinds, destinations = append(kinds, string(queue.Kind)), append(destinations, queue.Destination)
+		orderKeys, payloads = append(orderKeys, orNull(d.OrderKey)), append(payloads, d.Payload)
+	}
+	_, err := tx.Exec(ctx, `
+		INSERT INTO pgcep.deliveries (id, rule, kind, destination, order_key, payload)
+		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::bytea[])
+		ON CONFLICT (id) DO NOTHING`, ids, rules, kinds, destinations, orderKeys, payloads)
+	return queues, err
+}
