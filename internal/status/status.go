@@ -49,13 +49,19 @@ type Definition struct {
 	Enabled     bool     `json:"enabled"`
 	File        string   `json:"file,omitempty"`
 	Line        int      `json:"line,omitempty"`
+	ReadOnly    bool     `json:"read_only" doc:"It comes from a file"`
 	Text        string   `json:"text"`
+	EPL         string   `json:"epl,omitempty" doc:"As it was sent, if that was over HTTP as EPL"`
 	Version     string   `json:"version,omitempty"`
 	Kind        string   `json:"kind,omitempty"`
 	WindowType  string   `json:"window_type,omitempty"`
 	Tables      []string `json:"tables,omitempty"`
+	GroupBy     []string `json:"group_by,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`
 }
+
+// HTTPSource and a rule's id make the name of a source that came over HTTP.
+const HTTPSource = "api:"
 
 // Active is the Status of a rule that sees events.
 const Active = "active"

@@ -1,0 +1,47 @@
+package status
+
+import "time"
+
+// Instance is one pgcep process, as it last described itself.
+type Instance struct {
+	Host    string `json:"host"`
+	Address string `json:"address" doc:"Where it listens"`
+	Version string `json:"version"`
+	Pipeline
+	EventsPerSecond float64   `json:"events_per_second"`
+	LagSeconds      float64   `json:"lag_seconds" doc:"Age of the last commit that its engine has seen"`
+	StartedAt       time.Time `json:"started_at"`
+	SeenAt          time.Time `json:"seen_at"`
+	Running         bool      `json:"running" doc:"It has not shut down, and has reported in the last few seconds"`
+}
+
+// ID is the same for a process and for the one that replaces it.
+func (i *Instance) ID() string { return i.Host + "/" + i.Address }
+
+// Report describes an installation: all that watch one database.
+type Report struct {
+	// Instances starts with the leader.
+	Instances            []Instance `json:"instances"`
+	Slot                 Slot       `json:"slot"`
+	Backlogs             []Backlog  `json:"deliveries"`
+	UnacknowledgedAlerts int64      `json:"unacknowledged_alerts"`
+	DatabaseError        string     `json:"database_error,omitempty" doc:"Why the rest describes only the instance that answered"`
+}
+
+// Leader returns the running instance that holds the slot.
+func (r Report) Leader() (Instance, bool) {
+	for _, i := range r.Instances {
+		if i.Running && i.Role == Leader {
+			return i, true
+		}
+	}
+	return Instance{}, false
+}
+
+// Sample is one point of the console's plots.
+type Sample struct {
+	Time             time.Time `json:"time"`
+	EventsPerSecond  float64   `json:"events_per_second"`
+	LagSeconds       float64   `json:"lag_seconds"`
+	RetainedWALBytes int64     `json:"retained_wal_bytes"`
+}
