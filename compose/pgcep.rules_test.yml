@@ -2,6 +2,7 @@
 rule_files: [pgcep.rules.yml]
 tests:
   - name: a healthy leader and its standby
+    interval: 1m
     input_series:
       - {series: 'up{job="pgcep", instance="a"}', values: '1x30'}
       - {series: 'pgcep_ready{job="pgcep", instance="a"}', values: '1x30'}
@@ -22,6 +23,7 @@ tests:
         exp_samples: []
 
   - name: a standby takes over
+    interval: 1m
     input_series:
       - {series: 'up{job="pgcep", instance="a"}', values: '1 1 0x20'}
       - {series: 'pgcep_ready{job="pgcep", instance="a"}', values: '1 1 stale'}
@@ -34,6 +36,7 @@ tests:
           - {labels: '{alertname="PgcepDown"}', value: 1}
 
   - name: the only instance dies
+    interval: 1m
     input_series:
       - {series: 'up{job="pgcep", instance="a"}', values: '1 1 0x20'}
       - {series: 'pgcep_ready{job="pgcep", instance="a"}', values: '1 1 stale'}
@@ -48,6 +51,7 @@ tests:
           - {labels: '{alertname="PgcepNotStreaming"}', value: 1}
 
   - name: nothing is scraped
+    interval: 1m
     input_series: []
     promql_expr_test:
       - expr: *firing
@@ -56,6 +60,7 @@ tests:
           - {labels: '{alertname="PgcepNotStreaming"}', value: 1}
 
   - name: the slot is lost
+    interval: 1m
     input_series:
       - {series: 'up{job="pgcep", instance="a"}', values: '1x30'}
       - {series: 'pgcep_ready{job="pgcep", instance="a"}', values: '1 0x20'}
@@ -68,6 +73,7 @@ tests:
           - {labels: '{alertname="PgcepSlotUnusable"}', value: 1}
 
   - name: it falls behind
+    interval: 1m
     input_series:
       - {series: 'up{job="pgcep", instance="a"}', values: '1x30'}
       - {series: 'pgcep_ready{job="pgcep", instance="a"}', values: '1x30'}
@@ -86,6 +92,7 @@ tests:
           - {labels: '{alertname="PgcepRefusingEvents"}', value: 1}
 
   - name: it keeps failing, and its files are bad
+    interval: 1m
     input_series:
       - {series: 'up{job="pgcep", instance="a"}', values: '1x30'}
       - {series: 'pgcep_ready{job="pgcep", instance="a"}', values: '1x30'}
@@ -102,6 +109,7 @@ tests:
           - {labels: '{alertname="PgcepReloadRefused"}', value: 1}
 
   - name: rules are in trouble
+    interval: 1m
     input_series:
       - {series: 'up{job="pgcep", instance="a"}', values: '1x30'}
       - {series: 'pgcep_ready{job="pgcep", instance="a"}', values: '1x30'}
@@ -123,6 +131,7 @@ tests:
           - {labels: '{alertname="PgcepLateEvents"}', value: 1}
 
   - name: a destination is down
+    interval: 1m
     input_series:
       - {series: 'up{job="pgcep", instance="a"}', values: '1x30'}
       - {series: 'pgcep_ready{job="pgcep", instance="a"}', values: '1x30'}
