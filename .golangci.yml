@@ -168,6 +168,7 @@ linters:
             - github.com/pgcep/pgcep/engine/plan$
             - github.com/pgcep/pgcep/internal/outbox$
             - github.com/pgcep/pgcep/internal/pipeline$
+            - github.com/pgcep/pgcep/internal/status$
             - github.com/pgcep/pgcep/migrations$
         internal:
           list-mode: lax

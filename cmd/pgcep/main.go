@@ -17,6 +17,12 @@ import (
 )
 
 var commands = []func(*options) *cobra.Command{
+	newAlertsCommand,
+	newDeliveriesCommand,
+	newRulesCommand,
+	newSilencesCommand,
+	newStatusCommand,
+	newTailCommand,
 	newVersionCommand,
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,10 +20,15 @@ func jsonFlag(cmd *cobra.Command) *bool {
 }
 
 func printJSON(cmd *cobra.Command, v any) error {
-	out := json.NewEncoder(cmd.OutOrStdout())
+	var text bytes.Buffer
+	out := json.NewEncoder(&text)
 	out.SetEscapeHTML(false)
 	out.SetIndent("", "  ")
-	return out.Encode(v)
+	if err := out.Encode(v); err != nil {
+		return err
+	}
+	_, err := cmd.OutOrStdout().Write(escapeControls(text.Bytes()))
+	return err
 }
 
 func printTable(cmd *cobra.Command, header []string, rows [][]string) error {

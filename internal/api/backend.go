@@ -36,7 +36,7 @@ var (
 	ErrUnavailable  = errors.New("pgcep cannot accept this yet")
 	ErrKeyReused    = errors.New("this Idempotency-Key was used for other events")
 	ErrRuleExists   = errors.New("a rule of that id exists")
-	ErrNoSuchRule   = errors.New("no such rule")
+	ErrNoSuchRule   = status.ErrNoSuchRule
 	ErrRuleRefused  = errors.New("the rule cannot run")
 )
 

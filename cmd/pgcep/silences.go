@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgcep/pgcep/internal/api"
+	"github.com/pgcep/pgcep/internal/store"
+)
+
+func newSilencesCommand(o *options) *cobra.Command {
+	end := &cobra.Command{Use: "end ID...", Short: "End silences now", Args: cobra.MinimumNArgs(1)}
+	end.RunE = o.onDatabase(func(ctx context.Context, db database, ids []string) error {
+		return forEach(end, ids, "Ended", func(id string) error { return db.EndSilence(ctx, id) })
+	})
+	return withList("silences", "Mute a rule, or one of its groups, for a time", o.newSilenceList, o.newSilenceAdd(), end)
+}
+
+func (o *options) newSilenceList() *cobra.Command {
+	cmd := &cobra.Command{Short: "List the silences in force"}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = o.onDatabase(func(ctx context.Context, db database, _ []string) error {
+		list, err := api.ListSilences(ctx, db.Store)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd, list)
+		}
+		return printSilences(cmd, list.Silences...)
+	})
+	return cmd
+}
+
+func (o *options) newSilenceAdd() *cobra.Command {
+	var wanted api.NewSilence
+	cmd := &cobra.Command{
+		Use:     "add RULE [KEY=VALUE]...",
+		Short:   "Hold back the messages of a rule, or of its groups with those GROUP BY values",
+		Example: "  pgcep silences add low_stock sku=A-17 --for 4h --comment 'reordered'",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.Flags().StringVar(&wanted.Duration, "for", "1h", "how long, as a `duration` such as 30m or 7d")
+	cmd.Flags().StringVar(&wanted.Comment, "comment", "", "why")
+	cmd.RunE = o.onDatabase(func(ctx context.Context, db database, args []string) error {
+		wanted.Rule, wanted.Group = args[0], map[string]string{}
+		for _, pair := range args[1:] {
+			key, value, ok := strings.Cut(pair, "=")
+			if _, repeated := wanted.Group[key]; !ok || repeated {
+				return fmt.Errorf("%q: give each GROUP BY key once, as KEY=VALUE", pair)
+			}
+			wanted.Group[key] = value
+		}
+		rules, err := db.PublishedRules(ctx)
+		if err != nil {
+			return err
+		}
+		silence, err := wanted.Add(ctx, db.Store, rules)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd, silence)
+		}
+		return printSilences(cmd, silence)
+	})
+	return cmd
+}
+
+func printSilences(cmd *cobra.Command, silences ...store.Silence) error {
+	var rows [][]string
+	for _, s := range silences {
+		var group []string
+		for _, key := range slices.Sorted(maps.Keys(s.Group)) {
+			group = append(group, key+"="+s.Group[key])
+		}
+		if group == nil {
+			group = []string{"all"}
+		}
+		rows = append(rows, []string{s.ID, s.Rule, strings.Join(group, " "), localTime(s.EndsAt), s.Comment})
+	}
+	return printPage(cmd, "silences", []string{"ID", "RULE", "GROUP", "UNTIL", "COMMENT"}, rows, nil)
+}

@@ -1,0 +1,43 @@
+import { call, get } from './api.js';
+import { action, card, el, field, link, pager, pill, select, table, toast } from './dom.js';
+import { count, when } from './format.js';
+
+const tones = { delivered: 'good', pending: 'warn', dead: 'bad' };
+
+function retryDead(backlog) {
+  return backlog.dead > 0 && action('Retry all dead', async () => {
+    const { retried } = await call('POST', 'deliveries/retry', { query: { destination: backlog.destination } });
+    toast(`Queued again: ${count(retried)}`);
+  });
+}
+
+const retry = (delivery) => delivery.status !== 'delivered' && action('Retry', () => call('POST', `deliveries/${encodeURIComponent(delivery.id)}/retry`));
+
+export function deliveries() {
+  const pages = pager();
+  const status = select({ '': 'any', pending: 'pending', dead: 'dead', delivered: 'delivered' }, '', pages.restart);
+  const backlogs = table([
+    ['Destination', (b) => b.destination, 'wide'],
+    ['Pending', (b) => count(b.pending), 'number'],
+    ['Dead', (b) => count(b.dead), 'number'],
+    ['', retryDead],
+  ], 'Everything has been delivered.');
+  const list = table([
+    ['Queued', (d) => when(d.created_at)],
+    ['Status', (d) => pill(d.status, tones[d.status])],
+    ['Rule', (d) => link('rules', { rule: d.rule }, d.rule)],
+    ['Destination', (d) => d.destination],
+    ['Attempts', (d) => count(d.attempts), 'number'],
+    ['Last error', (d) => el('span.muted', d.last_error), 'wide'],
+    ['', retry],
+  ], 'No such deliveries.');
+  return {
+    nodes: [card('Backlog', null, backlogs), card('Deliveries', field('Status', status), list, pages)],
+    async update(report) {
+      backlogs.show(report.deliveries);
+      const page = await get('deliveries', { limit: 50, cursor: pages.cursor(), status: status.value });
+      list.show(page.deliveries);
+      pages.show(page.next);
+    },
+  };
+}

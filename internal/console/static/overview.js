@@ -1,0 +1,80 @@
+import { get } from './api.js';
+import { acknowledge, severity } from './alerts.js';
+import { card, el, link, pill, table } from './dom.js';
+import { bytes, count, rate, seconds, when } from './format.js';
+import { plot } from './plot.js';
+import { ruleStatus } from './rules.js';
+
+const keptSamples = 900;
+const briefRows = 8;
+
+// health sums up a status report in a word, and in a sentence if something is wrong.
+export function health(report) {
+  const leader = report.instances.find((instance) => instance.running && instance.role === 'leader');
+  const bad = (word, trouble) => ({ word, trouble, tone: 'bad' });
+  if (report.database_error) return bad('no database', `The database does not answer: ${report.database_error}`);
+  if (report.slot.wal_status === 'lost') return bad('slot lost', 'The server has invalidated the slot. Run pgcep reset to accept the gap.');
+  if (!leader) return bad('no leader', `No instance reads the slot. ${report.instances[0].reason ?? ''}`);
+  if (!leader.ready) return { word: 'not ready', tone: 'warn', trouble: [leader.reason, leader.progress].filter(Boolean).join(': ') };
+  return { word: 'streaming', tone: 'good', trouble: '' };
+}
+
+function role(instance) {
+  if (!instance.running) return pill(instance.role === 'stopped' ? 'stopped' : 'silent', instance.role === 'stopped' ? 'muted' : 'bad');
+  return pill(instance.role, { leader: instance.ready ? 'good' : 'warn', starting: 'warn' }[instance.role]);
+}
+
+function instanceTable() {
+  const ofLeader = (show) => (instance) => (instance.running && instance.role === 'leader' ? show(instance) : '');
+  return table([
+    ['Host', (i) => i.host],
+    ['Address', (i) => i.address, 'mono'],
+    ['Role', role],
+    ['', (i) => el('span.muted', i.running && (i.progress || i.reason)), 'wide'],
+    ['Events', ofLeader((i) => count(i.events_processed)), 'number'],
+    ['Lag', ofLeader((i) => seconds(i.lag_seconds)), 'number'],
+    ['State', ofLeader((i) => bytes(i.state_bytes)), 'number'],
+    ['Started', (i) => when(i.started_at), 'number'],
+    ['Version', (i) => el('span.muted', i.version), 'number'],
+  ]);
+}
+
+export function overview() {
+  const plots = [
+    plot('Events', 'events_per_second', rate),
+    plot('Lag', 'lag_seconds', seconds),
+    plot('Retained WAL', 'retained_wal_bytes', bytes, 1024),
+  ];
+  const alerts = table([
+    ['Time', (a) => when(a.fired_at)],
+    ['Severity', severity],
+    ['Message', (a) => el('span', { title: a.message }, a.message), 'wide'],
+    ['', acknowledge],
+  ], 'No alert waits for you.');
+  const rules = table([
+    ['Rule', (r) => [link('rules', { rule: r.rule_id }, r.rule_id), ' ', ruleStatus(r, true)], 'wide'],
+    ['Seen', (r) => count(r.seen), 'number'],
+    ['Passed', (r) => count(r.passed), 'number'],
+    ['Open', (r) => count(r.groups), 'number'],
+    ['Fired', (r) => count(r.fired), 'number'],
+  ], 'No rules yet.');
+  const instances = instanceTable();
+  let samples = [];
+  const troubled = (rule) => Number(rule.status === 'stopped' || rule.errors > 0);
+
+  return {
+    nodes: [
+      el('div.plots', plots),
+      el('div.pair.brief', card('Open alerts', link('alerts', null, 'All alerts'), alerts), card('Rules', link('rules', null, 'All rules'), rules)),
+      card('Instances', null, instances),
+    ],
+    async update(report) {
+      instances.show(report.instances);
+      samples = samples.concat((await get('status/history', { after: samples.at(-1)?.time })).samples).slice(-keptSamples);
+      plots.forEach((p) => p.show(samples));
+      alerts.show((await get('alerts', { unacknowledged: true, limit: briefRows })).alerts);
+      const all = (await get('rules', { limit: 1000 })).rules;
+      rules.show(all.sort((a, b) => troubled(b) - troubled(a)).slice(0, briefRows));
+    },
+  };
+}

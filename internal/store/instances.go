@@ -1,0 +1,124 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgcep/pgcep/internal/outbox"
+	"github.com/pgcep/pgcep/internal/status"
+)
+
+// PublishInstance records how an instance is doing. Nil rules, which are JSON, keep those last published.
+func (s *Store) PublishInstance(ctx context.Context, i *status.Instance, rules []byte) error {
+	report, err := json.Marshal(i)
+	if err != nil {
+		return err
+	}
+	_, err = s.pool.Exec(ctx, `
+		INSERT INTO pgcep.instances AS i (id, leader, report, rules) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (id) DO UPDATE
+		SET leader = $2, report = $3, rules = coalesce($4, i.rules), seen_at = now()`,
+		i.ID(), i.Role == status.Leader, report, rules)
+	if err != nil || rules == nil {
+		return err
+	}
+	_, err = s.pool.Exec(ctx, `
+		WITH gone AS (DELETE FROM pgcep.instances WHERE seen_at < now() - interval '10 minutes')
+		UPDATE pgcep.instances SET rules = NULL, leader = false
+		WHERE id <> $1 AND rules IS NOT NULL AND seen_at >= now() - interval '10 minutes'`, i.ID())
+	return err
+}
+
+// Instances returns the instances that run or ran lately, the leader first.
+func (s *Store) Instances(ctx context.Context) ([]status.Instance, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT report, seen_at, seen_at > now() - interval '10 seconds' AS fresh FROM pgcep.instances
+		ORDER BY fresh DESC, leader DESC, id`)
+	instances, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (i status.Instance, err error) {
+		var report []byte
+		var seenAt time.Time
+		var fresh bool
+		if err := row.Scan(&report, &seenAt, &fresh); err != nil {
+			return i, err
+		}
+		err = json.Unmarshal(report, &i)
+		i.SeenAt, i.Running = seenAt.UTC(), fresh && i.Role != status.Stopped
+		i.Ready = i.Ready && i.Running
+		return i, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read pgcep.instances: %w", err)
+	}
+	return instances, nil
+}
+
+// PublishedRules returns the rules and their counts as the latest leader published them.
+func (s *Store) PublishedRules(ctx context.Context) ([]status.Rule, error) {
+	var published []byte
+	rules := []status.Rule{}
+	err := s.pool.QueryRow(ctx, `SELECT rules FROM pgcep.instances WHERE rules IS NOT NULL ORDER BY seen_at DESC LIMIT 1`).Scan(&published)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return rules, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(published, &rules)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the leader's rules: %w", err)
+	}
+	return rules, nil
+}
+
+// SlotStatus returns the server's view of a slot, and the server's time.
+func (s *Store) SlotStatus(ctx context.Context, name string) (slot status.Slot, now time.Time, err error) {
+	slot.Name = name
+	err = s.pool.QueryRow(ctx, `
+		SELECT now(), slot_name IS NOT NULL, coalesce(active, false), coalesce(wal_status, ''),
+			greatest(lsn - confirmed_flush_lsn, 0)::bigint, greatest(lsn - restart_lsn, 0)::bigint
+		FROM pg_catalog.pg_current_wal_lsn() lsn LEFT JOIN pg_catalog.pg_replication_slots ON slot_name = $1`, name).
+		Scan(&now, &slot.Exists, &slot.Active, &slot.WALStatus, &slot.LagBytes, &slot.RetainedWALBytes)
+	if err != nil {
+		return slot, now, fmt.Errorf("read pg_replication_slots: %w", err)
+	}
+	return slot, now, nil
+}
+
+// Backlogs counts the pending and dead deliveries of each destination that has some.
+func (s *Store) Backlogs(ctx context.Context) ([]status.Backlog, error) {
+	counts, err := s.DeliveryCounts(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("count deliveries: %w", err)
+	}
+	backlogs := []status.Backlog{}
+	for i, c := range counts {
+		if i == 0 || c.Destination != counts[i-1].Destination {
+			backlogs = append(backlogs, status.Backlog{Destination: c.Destination})
+		}
+		if last := &backlogs[len(backlogs)-1]; c.Status == outbox.Dead {
+			last.Dead = c.Count
+		} else {
+			last.Pending = c.Count
+		}
+	}
+	return backlogs, nil
+}
+
+// Report describes the installation from what the database holds.
+func (s *Store) Report(ctx context.Context, slot string) (r status.Report, err error) {
+	if r.Slot, _, err = s.SlotStatus(ctx, slot); err != nil {
+		return r, err
+	}
+	if r.Instances, err = s.Instances(ctx); err != nil {
+		return r, err
+	}
+	if r.Backlogs, err = s.Backlogs(ctx); err != nil {
+		return r, err
+	}
+	r.UnacknowledgedAlerts, err = s.AlertCounts(ctx)
+	return r, err
+}
