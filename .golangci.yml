@@ -90,6 +90,7 @@ linters:
           files: ["${base-path}/engine/*.go"]
           deny: *project
           allow:
+            - github.com/pgcep/pgcep/engine/internal/
             - github.com/pgcep/pgcep/engine/event$
             - github.com/pgcep/pgcep/engine/plan$
             - github.com/pgcep/pgcep/engine/ruledef$
@@ -100,12 +101,15 @@ linters:
           files: ["${base-path}/engine/event/**", "${base-path}/engine/syntax/**"]
           deny: *project
           allow:
+            - github.com/pgcep/pgcep/engine/internal/
             - github.com/pgcep/pgcep/engine/event$
         engine-front:
           list-mode: lax
           files: ["${base-path}/engine/ruledef/**", "${base-path}/engine/plan/**"]
           deny: *project
           allow:
+            - github.com/pgcep/pgcep/internal/yamldoc$
+            - github.com/pgcep/pgcep/engine/internal/
             - github.com/pgcep/pgcep/engine/event$
             - github.com/pgcep/pgcep/engine/syntax$
             - github.com/pgcep/pgcep/internal/yamldoc$
@@ -114,6 +118,7 @@ linters:
           files: ["${base-path}/engine/expr/**", "${base-path}/engine/agg/**", "${base-path}/engine/template/**", "${base-path}/engine/op/**"]
           deny: *project
           allow:
+            - github.com/pgcep/pgcep/engine/internal/
             - github.com/pgcep/pgcep/engine/event$
             - github.com/pgcep/pgcep/engine/expr$
             - github.com/pgcep/pgcep/engine/plan$
@@ -122,6 +127,7 @@ linters:
           files: ["${base-path}/engine/window/**", "${base-path}/engine/pattern/**", "${base-path}/engine/join/**"]
           deny: *project
           allow:
+            - github.com/pgcep/pgcep/engine/internal/
             - github.com/pgcep/pgcep/engine/agg$
             - github.com/pgcep/pgcep/engine/event$
             - github.com/pgcep/pgcep/engine/expr$
@@ -132,6 +138,7 @@ linters:
           files: ["${base-path}/engine/runtime/**"]
           deny: *project
           allow:
+            - github.com/pgcep/pgcep/engine/internal/
             - github.com/pgcep/pgcep/engine/agg$
             - github.com/pgcep/pgcep/engine/event$
             - github.com/pgcep/pgcep/engine/expr$
@@ -149,6 +156,7 @@ linters:
             - github.com/pgcep/pgcep/config$
             - github.com/pgcep/pgcep/engine/event$
             - github.com/pgcep/pgcep/sinks$
+            - github.com/pgcep/pgcep/sinks/internal/
         outbox:
           list-mode: lax
           files: ["${base-path}/internal/outbox/**"]
@@ -170,6 +178,7 @@ linters:
             - github.com/pgcep/pgcep/internal/pipeline$
             - github.com/pgcep/pgcep/internal/status$
             - github.com/pgcep/pgcep/migrations$
+            - github.com/pgcep/pgcep/sinks$
         internal:
           list-mode: lax
           files: ["${base-path}/internal/**"]

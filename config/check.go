@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -152,6 +153,10 @@ func (d *decoder) checkDestination(name string, to Destination) {
 	case event.ActionWebhook:
 		foreignKeys = []string{"token", "channel", "api_url"}
 		d.require(!to.URL.IsZero(), path+".url", "is required")
+		if key, isEncoded := strings.CutPrefix(to.Secret.Reveal(), "whsec_"); isEncoded {
+			decoded, err := base64.StdEncoding.DecodeString(key)
+			d.require(err == nil && len(decoded) > 0, path+".secret", "starts with whsec_, so it must go on in base64")
+		}
 		d.require(to.Concurrency <= maxThreads, path+".concurrency", tooManyThreads)
 	default:
 		d.require(false, path+".type", "is required: slack or webhook")

@@ -1,2 +1,158 @@
-// Package outbox sends what rules have queued: it claims, paces, retries and dead-letters, for each destination on its own.
+// Package outbox sends what rules have queued, at least once. Each destination
+// has a worker of its own that claims, paces, retries and dead-letters, so a
+// broken one delays no other.
 package outbox
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/pgcep/pgcep/config"
+	"github.com/pgcep/pgcep/sinks"
+)
+
+const (
+	// lease is how soon another process takes over a dead one's claims. A live one renews them.
+	lease = 6 * time.Second
+	// pollInterval is how soon work is found that nobody announced with Wake.
+	pollInterval  = time.Second
+	pruneInterval = time.Minute
+	// storeTimeout gets a worker off a stalled connection.
+	storeTimeout = 30 * time.Second
+	// shutdownGrace lets the attempts in flight end and be recorded, so that a restart repeats none.
+	shutdownGrace = 2 * time.Second
+	// complaintInterval is the least time between two log lines about one trouble.
+	complaintInterval = 30 * time.Second
+)
+
+// Route is how to reach a queue's destination.
+type Route struct {
+	Sink sinks.Sink
+	// Timeout bounds an attempt, and Concurrency the attempts in flight.
+	Timeout     time.Duration
+	Concurrency int
+	// Pace is nil for a destination that sets none.
+	Pace *rate.Limiter
+}
+
+// Destinations finds routes. It is asked for each batch, so its answers may change.
+type Destinations interface {
+	Route(Queue) (Route, error)
+}
+
+// Options configure an outbox. The zero value has the configuration's defaults.
+type Options struct {
+	Retry     config.Retry
+	Retention time.Duration
+	Log       *slog.Logger
+	// Observe is told a delivery's status after each attempt.
+	Observe func(destination, status string)
+}
+
+// Outbox drives the deliveries of a Store.
+type Outbox struct {
+	store        Store
+	destinations Destinations
+	options      Options
+
+	mu      sync.Mutex
+	workers map[Queue]*worker
+	// start runs a new worker, and is nil outside Run.
+	start func(*worker)
+}
+
+// New returns an outbox that does nothing until Run.
+func New(store Store, destinations Destinations, o Options) *Outbox {
+	o.Retry = cmp.Or(o.Retry, config.Default().Delivery.Retry)
+	o.Retention = cmp.Or(o.Retention, config.Default().Retention)
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if o.Observe == nil {
+		o.Observe = func(string, string) {}
+	}
+	return &Outbox{store: store, destinations: destinations, options: o}
+}
+
+// Run delivers and prunes until ctx ends. It outlasts failures of the store, and may be called again after it returns.
+func (o *Outbox) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	o.setStart(func(w *worker) { running.Go(func() { w.run(ctx) }) })
+	defer o.setStart(nil)
+
+	running.Go(func() {
+		o.repeat(ctx, min(pruneInterval, max(o.options.Retention, pollInterval)), "old deliveries and alerts cannot be pruned",
+			func(ctx context.Context) error { return o.store.Prune(ctx, o.options.Retention) })
+	})
+	o.repeat(ctx, min(pollInterval, max(o.options.Retry.Initial, 20*time.Millisecond)), "the outbox cannot be read",
+		func(ctx context.Context) error {
+			queues, err := o.store.Due(ctx)
+			o.Wake(queues)
+			return err
+		})
+}
+
+func (o *Outbox) setStart(start func(*worker)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.start, o.workers = start, map[Queue]*worker{}
+}
+
+// Wake announces deliveries that have just been committed. It never waits.
+func (o *Outbox) Wake(queues []Queue) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.start == nil {
+		return
+	}
+	for _, q := range queues {
+		if o.workers[q] == nil {
+			o.workers[q] = newWorker(o, q)
+			o.start(o.workers[q])
+		}
+		o.workers[q].wake()
+	}
+}
+
+func (o *Outbox) repeat(ctx context.Context, interval time.Duration, complaint string, work func(context.Context) error) {
+	complain := rate.Sometimes{Interval: complaintInterval}
+	for ok := true; ok; ok = sleep(ctx, interval) {
+		if err := within(ctx, storeTimeout, work); err != nil && ctx.Err() == nil {
+			complain.Do(func() { o.options.Log.Warn(complaint, "error", err) })
+		}
+	}
+}
+
+func within(ctx context.Context, timeout time.Duration, work func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return work(ctx)
+}
+
+// sleep reports whether ctx outlived d.
+func sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// outliving returns a context that ends d after ctx does.
+func outliving(ctx context.Context, d time.Duration) (context.Context, func()) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		sleep(longer, d)
+		cancel()
+	})
+	return longer, func() {
+		stop()
+		cancel()
+	}
+}

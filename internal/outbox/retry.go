@@ -1,0 +1,46 @@
+package outbox
+
+import (
+	"time"
+
+	"github.com/pgcep/pgcep/config"
+	"github.com/pgcep/pgcep/sinks"
+)
+
+const (
+	// maxRetryAfter keeps a mistaken header from closing a destination for good.
+	maxRetryAfter = 24 * time.Hour
+	// refusedRowAttempts gives a foreign key's parent time to arrive, without
+	// holding up the later upserts of a row that can never be written.
+	refusedRowAttempts = 5
+	// maxRowWait, in multiples of the first wait, gets rows into their table soon after a lock has gone.
+	maxRowWait = 8
+)
+
+// afterFailure decides between another attempt and a dead letter. The jitter is in [0, 1).
+func afterFailure(d Delivery, failure *sinks.Error, retry config.Retry, jitter float64) Outcome {
+	outcome := Outcome{ID: d.ID, Status: Dead, Attempted: true, Error: failure.Reason}
+	hopeless := failure.Permanent
+	if d.Queue.IsTable() {
+		hopeless = hopeless && d.Attempts+1 >= refusedRowAttempts
+		retry.Max = min(retry.Max, maxRowWait*retry.Initial)
+	}
+	if !hopeless && d.FailingFor < retry.For {
+		wait := min(backoff(d.Attempts, retry, jitter), retry.For-d.FailingFor)
+		outcome.Status, outcome.RetryIn = Pending, max(wait, min(failure.RetryAfter, maxRetryAfter))
+	}
+	return outcome
+}
+
+// backoff doubles the wait with each earlier attempt, and moves it by up to a quarter within its bounds.
+func backoff(attempts int, retry config.Retry, jitter float64) time.Duration {
+	wait := retry.Initial
+	for ; attempts > 0 && wait < retry.Max; attempts-- {
+		wait = min(2*wait, retry.Max)
+	}
+	spread := time.Duration(jitter * float64(wait) / 4)
+	if wait+spread > retry.Max {
+		return max(wait-spread, retry.Initial)
+	}
+	return wait + spread
+}

@@ -1,0 +1,189 @@
+package outbox
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/pgcep/pgcep/sinks"
+)
+
+// A claim takes twice what the last round got through, within these bounds.
+const (
+	minClaim = 16
+	maxClaim = 512
+	// failingClaim is all that a destination gets per pause while it takes nothing.
+	failingClaim = 64
+	// digestClaim is the most that one digest covers.
+	digestClaim = 5000
+)
+
+// worker drives one queue.
+type worker struct {
+	*Outbox
+	queue    Queue
+	log      *slog.Logger
+	woken    chan struct{}
+	limit    int
+	complain rate.Sometimes
+}
+
+func newWorker(o *Outbox, q Queue) *worker {
+	return &worker{
+		Outbox: o, queue: q, log: o.options.Log.With("destination", q.Destination, "kind", q.Kind),
+		woken: make(chan struct{}, 1), limit: minClaim, complain: rate.Sometimes{Interval: complaintInterval},
+	}
+}
+
+func (w *worker) wake() {
+	select {
+	case w.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (w *worker) run(ctx context.Context) {
+	sending, stopSending := outliving(ctx, shutdownGrace)
+	defer stopSending()
+	storing, stopStoring := outliving(ctx, 2*shutdownGrace)
+	defer stopStoring()
+	for pause := time.Duration(0); sleep(ctx, pause); {
+		select {
+		case <-w.woken:
+			pause = w.work(&round{stopping: ctx, sending: sending, storing: storing})
+		case <-ctx.Done():
+		}
+	}
+}
+
+// work claims, attempts and settles one batch, and returns how long to leave the destination alone.
+func (w *worker) work(r *round) (pause time.Duration) {
+	r.worker, r.route = w, w.route()
+	limit := max(w.limit, r.route.Concurrency)
+	digester, folds := r.route.Sink.(sinks.Digester)
+	if folds {
+		limit = digestClaim
+	}
+	err := within(r.storing, storeTimeout, func(ctx context.Context) (err error) {
+		r.batch, err = w.store.Claim(ctx, w.queue, limit, lease)
+		return err
+	})
+	if err != nil || len(r.batch) == 0 {
+		w.warnOfStore(r.stopping, err)
+		return 0
+	}
+
+	r.begin()
+	stopRenewing := w.renew(r.storing, r.batch)
+	switch {
+	case w.queue.IsTable():
+		r.writeRows()
+	case folds:
+		r.sendDigest(digester)
+	default:
+		r.sendEach()
+	}
+	stopRenewing()
+	w.settle(r)
+	return w.adapt(r, len(r.batch) == limit)
+}
+
+// unroutable fails every attempt, since a reload may yet bring its destination back.
+type unroutable struct{ why error }
+
+func (u unroutable) Send(context.Context, sinks.Message) (string, error) { return "", u.why }
+
+func (w *worker) route() Route {
+	if w.queue.IsTable() {
+		return Route{Concurrency: 1}
+	}
+	route, err := w.destinations.Route(w.queue)
+	if err != nil {
+		return Route{Sink: unroutable{err}, Concurrency: 1, Timeout: time.Second}
+	}
+	return route
+}
+
+// renew keeps a batch claimed. After stop returns, no renewal is in flight.
+func (w *worker) renew(ctx context.Context, batch []Delivery) (stop func()) {
+	renewing, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for sleep(renewing, lease/3) {
+			ids := make([]string, len(batch))
+			for i, d := range batch {
+				ids[i] = d.ID
+			}
+			w.warnOfStore(ctx, within(ctx, lease, func(ctx context.Context) error { return w.store.Extend(ctx, ids, lease) }))
+		}
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
+// settle insists, because an outcome that is lost means a message that is sent twice.
+func (w *worker) settle(r *round) {
+	for {
+		err := within(r.storing, storeTimeout, func(ctx context.Context) error { return w.store.Settle(ctx, w.queue, r.outcomes) })
+		if err == nil {
+			break
+		}
+		if w.warnOfStore(r.stopping, err); !sleep(r.stopping, pollInterval) {
+			return
+		}
+	}
+	dead, why := 0, ""
+	for _, o := range r.outcomes {
+		if !o.Attempted {
+			continue
+		}
+		w.options.Observe(w.queue.Destination, o.Status)
+		switch o.Status {
+		case Dead:
+			dead, why = dead+1, o.Error
+		case Pending:
+			w.complain.Do(func() { w.log.Warn("a delivery failed and will be retried", "error", o.Error) })
+		}
+	}
+	if dead > 0 {
+		w.log.Error("gave up on deliveries; see pgcep deliveries", "dead_letters", dead, "error", why)
+	}
+}
+
+// adapt sizes and times the next round.
+func (w *worker) adapt(r *round, wasFull bool) (pause time.Duration) {
+	attempted, retried := 0, 0
+	var soonest time.Duration
+	for _, o := range r.outcomes {
+		if o.Attempted {
+			attempted++
+		}
+		if o.Attempted && o.Status == Pending {
+			if retried++; soonest == 0 || o.RetryIn < soonest {
+				soonest = o.RetryIn
+			}
+		}
+	}
+	if wasFull || attempted < len(r.batch) {
+		w.limit = min(max(2*attempted, minClaim), maxClaim)
+		w.wake()
+	}
+	if retried > 0 {
+		time.AfterFunc(soonest, w.wake)
+	}
+	if retried == attempted && retried >= minClaim/2 {
+		w.limit, pause = min(w.limit, failingClaim), w.options.Retry.Initial
+	}
+	return max(pause, r.retryAfter)
+}
+
+func (w *worker) warnOfStore(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		w.complain.Do(func() { w.log.Warn("the outbox cannot be updated", "error", err) })
+	}
+}

@@ -1,0 +1,86 @@
+// Package web makes the HTTP requests of the sinks.
+package web
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pgcep/pgcep/sinks"
+)
+
+const maxReplyBytes = 1 << 20
+
+var transport = func() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.MaxIdleConns, t.MaxIdleConnsPerHost = 1024, 256
+	return t
+}()
+
+// Exchange is one request. It serves as a library's HTTP client too, and keeps
+// what libraries lose or leak: the reply's body, its Retry-After, and the URL.
+type Exchange struct {
+	// Secrets are kept out of errors, as the request's URL is.
+	Secrets []string
+	// RetryAfter is that of the reply, even of a 200.
+	RetryAfter time.Duration
+}
+
+// Do follows no redirect, and returns a *sinks.Error unless the status is 2xx.
+func (e *Exchange) Do(request *http.Request) (*http.Response, error) {
+	request.Header.Set("User-Agent", "pgcep")
+	if user := request.URL.User; user != nil && request.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	response, err := transport.RoundTrip(request)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, sinks.Transient("%s did not answer within the timeout", request.URL.Host)
+	} else if err != nil {
+		return nil, sinks.Transient("%s", e.scrub(request, err.Error()))
+	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)) // the status has said what matters
+	_ = response.Body.Close()
+	e.RetryAfter = retryAfter(response.Header.Get("Retry-After"))
+	if response.StatusCode/100 != 2 {
+		return nil, e.failure(request, response.StatusCode, body)
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
+}
+
+func (e *Exchange) failure(request *http.Request, status int, body []byte) *sinks.Error {
+	reason := strings.TrimSpace("HTTP " + strconv.Itoa(status) + " " + http.StatusText(status))
+	if status/100 == 3 {
+		reason += ": redirects are not followed, so configure the final URL"
+	} else if said := e.scrub(request, string(body[:min(len(body), 8<<10)])); said != "" && said[0] != '<' {
+		reason += ": " + said
+	}
+	retried := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+	return &sinks.Error{Reason: reason, Permanent: !retried, RetryAfter: e.RetryAfter}
+}
+
+func (e *Exchange) scrub(request *http.Request, text string) string {
+	u := request.URL
+	query, _ := url.QueryUnescape(u.RawQuery)
+	password, _ := u.User.Password()
+	secrets := []string{u.Path, u.EscapedPath(), u.RawQuery, query, u.User.Username(), password, request.Header.Get("Authorization")}
+	return sinks.Scrub(text, append(secrets, e.Secrets...)...)
+}
+
+// retryAfter reads seconds or a date.
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, 1e9) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return max(time.Until(at), 0)
+	}
+	return 0
+}

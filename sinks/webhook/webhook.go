@@ -1,0 +1,82 @@
+// Package webhook POSTs messages as the Standard Webhooks specification says.
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/pgcep/pgcep/config"
+	"github.com/pgcep/pgcep/sinks"
+	"github.com/pgcep/pgcep/sinks/internal/web"
+)
+
+// Sink posts to one destination.
+type Sink struct {
+	to     config.Destination
+	signer *standard.Webhook
+}
+
+// New returns a sink. If to has no URL, each message's Target is the URL.
+// A secret is base64, as the verifying libraries expect; one that is not is the key itself.
+func New(to config.Destination) (*Sink, error) {
+	s := &Sink{to: to}
+	secret := to.Secret.Reveal()
+	if secret == "" {
+		return s, nil
+	}
+	var err error
+	if s.signer, err = standard.NewWebhook(secret); err != nil && strings.HasPrefix(secret, "whsec_") {
+		return nil, errors.New("a secret that starts with whsec_ must go on in base64")
+	} else if err != nil {
+		s.signer, err = standard.NewWebhookRaw([]byte(secret))
+	}
+	return s, err
+}
+
+// Send implements sinks.Sink.
+func (s *Sink) Send(ctx context.Context, m sinks.Message) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, cmp.Or(s.to.URL.Reveal(), m.Target), strings.NewReader(m.Body))
+	if err != nil {
+		return "", sinks.Permanent("the URL is not valid")
+	}
+	body := []byte(m.Body)
+	request.Header.Set("Content-Type", "text/plain; charset=utf-8")
+	if json.Valid(body) {
+		request.Header.Set("Content-Type", "application/json")
+	}
+
+	exchange := web.Exchange{Secrets: []string{s.to.Secret.Reveal()}}
+	for _, header := range m.Headers {
+		request.Header.Set(header.Name, header.Value)
+		exchange.Secrets = append(exchange.Secrets, header.Value)
+	}
+	for name, value := range s.to.Headers {
+		request.Header.Set(name, value.Reveal())
+		exchange.Secrets = append(exchange.Secrets, value.Reveal())
+	}
+	if err := s.sign(request.Header, m.ID, body); err != nil {
+		return "", sinks.Permanent("the request cannot be signed")
+	}
+	_, err = exchange.Do(request)
+	return "", err
+}
+
+func (s *Sink) sign(header http.Header, id string, body []byte) error {
+	now := time.Now()
+	header.Set(standard.HeaderWebhookID, id)
+	header.Set(standard.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	if s.signer == nil {
+		return nil
+	}
+	signature, err := s.signer.Sign(id, now, body)
+	header.Set(standard.HeaderWebhookSignature, signature)
+	return err
+}
