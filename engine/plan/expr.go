@@ -15,7 +15,7 @@ const (
 	// OpSlot reads Slot of the rule's row.
 	OpSlot
 	// OpCall applies Func to Args. Operators keep their names from package syntax,
-	// except that BETWEEN becomes two comparisons.
+	// except that BETWEEN becomes two comparisons. A cast is "cast", with the type as text.
 	OpCall
 )
 
@@ -26,9 +26,10 @@ type Expr struct {
 	Args  []*Expr
 	Slot  int
 	Value event.Value
-	// Kind is KindAny where only the data tells.
+	// Kind is KindAny where only the data tells. Among numbers it is a forecast:
+	// an integer that overflows becomes a decimal.
 	Kind event.Kind
-	// SQLType is set while the value is still that of a Postgres column.
+	// SQLType is set while the value is still that of a Postgres column or a cast.
 	SQLType string
 	// Label is the field's name, for a slot's run-time errors.
 	Label string
@@ -45,7 +46,7 @@ type scope interface {
 
 // Aggregate is one aggregate call of a rule.
 type Aggregate struct {
-	// Func is the lower-case name. MEDIAN is "percentile" at 50.
+	// Func is the lower-case name, the same for synonyms. MEDIAN is "percentile" at 50.
 	Func string
 	// Arg is nil for COUNT(*).
 	Arg      *Expr

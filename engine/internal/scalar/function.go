@@ -27,8 +27,18 @@ type Signature struct {
 // Widest is no kind of its own; see Signature.Result.
 const Widest = event.KindAny + 1
 
-// Takes reports whether the signature takes that many arguments.
-func (s *Signature) Takes(n int) bool { return n == len(s.Params) || s.Variadic && n > len(s.Params) }
+// Admits reports whether the signature may take arguments of those planned kinds.
+func (s *Signature) Admits(kinds []event.Kind) bool {
+	if len(kinds) < len(s.Params) || len(kinds) > len(s.Params) && !s.Variadic {
+		return false
+	}
+	for i, kind := range kinds {
+		if !s.Param(i).Admits(kind) {
+			return false
+		}
+	}
+	return true
+}
 
 // Param returns the parameter that takes argument i.
 func (s *Signature) Param(i int) *Param { return s.Params[min(i, len(s.Params)-1)] }
@@ -70,10 +80,10 @@ type Call struct {
 }
 
 // NewCall prepares a call that the planner has checked.
-func NewCall(name string, args int) *Call {
-	c := &Call{name: name, Args: make([]event.Value, args), converted: make([]event.Value, args)}
+func NewCall(name string, kinds []event.Kind) *Call {
+	c := &Call{name: name, Args: make([]event.Value, len(kinds)), converted: make([]event.Value, len(kinds))}
 	for _, s := range Signatures(name) {
-		if s.Takes(args) {
+		if s.Admits(kinds) {
 			c.signatures = append(c.signatures, s)
 		}
 	}

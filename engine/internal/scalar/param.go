@@ -33,6 +33,7 @@ var (
 	integer  = &Param{Name: "integer", kinds: 1 << event.KindInt, from: integerFrom}
 	array    = &Param{Name: "array", kinds: 1 << event.KindArray, from: arrayFromJSON}
 	anything = &Param{Name: "value", kinds: 1<<event.KindAny - 1}
+	flat     = &Param{Name: "value", kinds: 1<<event.KindArray - 1, from: textFromScalar}
 	// interval is a duration, or the text of one that has months.
 	interval = &Param{Name: "duration", kinds: 1 << event.KindDuration, from: intervalFromText}
 	// document is what can be reached into. A dynamic value of another kind has nothing inside.
@@ -45,6 +46,12 @@ func checkedText(name string, check func(string) error) *Param {
 
 // Holds reports whether the parameter takes that kind as it is.
 func (p *Param) Holds(kind event.Kind) bool { return p.kinds&(1<<kind) != 0 }
+
+// Admits reports whether an expression of that planned kind may give a value that converts.
+// Text may, but the planner allows it only in a literal.
+func (p *Param) Admits(kind event.Kind) bool {
+	return p.Holds(kind) || kind == dynamic || kind == aJSON || kind == aText || p == integer && kind.IsNumber()
+}
 
 // Convert returns v as the parameter's type. NULL stays NULL.
 func (p *Param) Convert(v event.Value) (event.Value, error) {

@@ -74,8 +74,8 @@ var table = index(
 
 	def("||", aText, concat, Text, Text),
 	def("||", anArray, binary(joinArrays), array, array),
-	def("||", aText, concat, Text, anything),
-	def("||", aText, concat, anything, Text),
+	def("||", aText, concat, Text, flat),
+	def("||", aText, concat, flat, Text),
 	def("concat", aText, concat, anything).variadic().withNulls(),
 	def("concat_ws", aText, concatSeparated, Text, anything).variadic().withNulls(),
 	def("like", aBool, like(false), Text, Text),

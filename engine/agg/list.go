@@ -1,0 +1,181 @@
+package agg
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/number"
+)
+
+// item is an input that is kept.
+type item struct {
+	value event.Value
+	seq   uint64
+}
+
+func (it item) size() int { return it.value.Size() + 8 }
+
+// growing is for the functions that keep track of their size.
+type growing struct{}
+
+func (growing) size(st *State) int {
+	if st.more == nil {
+		return 0
+	}
+	return st.more.bytes
+}
+
+func (st *State) items() []item {
+	if st.more == nil {
+		return nil
+	}
+	return st.more.items
+}
+
+// list is for the functions that keep every input.
+type list struct{ growing }
+
+func (list) keep(st *State, it item) int {
+	st.admit(it.value)
+	more := st.extra()
+	more.items = append(more.items, it)
+	more.bytes += it.size()
+	return it.size()
+}
+
+func (list) drop(st *State, i int) {
+	more := st.more
+	st.count--
+	if more.bytes -= more.items[i].size(); more.items[i].value.Kind() == event.KindDuration {
+		more.durations--
+	}
+	if i < more.sorted {
+		more.sorted--
+	}
+	if i > 0 {
+		more.items = slices.Delete(more.items, i, i+1)
+	} else {
+		more.items[0], more.items = item{}, more.items[1:]
+	}
+}
+
+func (l list) merge(into, from *State) {
+	for _, it := range from.items() {
+		l.keep(into, it)
+	}
+}
+
+func (list) write(dst []byte, st *State) []byte {
+	dst = binary.AppendUvarint(dst, st.count)
+	for _, it := range st.items() {
+		dst = binary.AppendUvarint(it.value.AppendBinary(dst), it.seq)
+	}
+	return dst
+}
+
+// sort orders the items. It merges the new ones in from the back, so a result after each input is cheap.
+func (list) sort(st *State, compare func(a, b item) int) []item {
+	if st.more == nil {
+		return nil
+	}
+	items, end := st.more.items, st.more.sorted
+	fresh := slices.Clone(items[end:])
+	slices.SortStableFunc(fresh, compare)
+	for i, it := range slices.Backward(fresh) {
+		at, _ := slices.BinarySearchFunc(items[:end], it, func(a, b item) int { return cmp.Or(compare(a, b), -1) })
+		copy(items[at+i+1:], items[at:end])
+		items[at+i], end = it, at
+	}
+	st.more.sorted = len(items)
+	return items
+}
+
+// collector is COLLECT.
+type collector struct{ list }
+
+func (f collector) add(st *State, v event.Value, seq uint64) int {
+	return f.keep(st, item{v.Clone(), seq})
+}
+
+func (f collector) remove(st *State, v event.Value) {
+	if i := slices.IndexFunc(st.items(), func(it item) bool { return it.value == v }); i >= 0 {
+		f.drop(st, i)
+	}
+}
+
+func (f collector) result(st *State) (event.Value, error) {
+	if st.count == 0 {
+		return event.Null(), nil
+	}
+	values := make([]event.Value, st.count)
+	for i, it := range f.sort(st, func(a, b item) int { return cmp.Compare(a.seq, b.seq) }) {
+		values[i] = it.value
+	}
+	return event.Array(values), nil
+}
+
+func (f collector) read(r *reader, st *State) {
+	for range r.length() {
+		f.keep(st, item{r.value(), r.number()})
+	}
+}
+
+// percentile is the exact PERCENTILE.
+type percentile struct {
+	list
+	fraction event.Value
+}
+
+func byValue(a, b item) int { return order(a.value, b.value) }
+
+func (f percentile) add(st *State, v event.Value, _ uint64) int {
+	return f.keep(st, item{value: v.Clone()})
+}
+
+func (f percentile) remove(st *State, v event.Value) {
+	if i, found := slices.BinarySearchFunc(f.sort(st, byValue), item{value: v}, byValue); found {
+		f.drop(st, i)
+	}
+}
+
+func (f percentile) result(st *State) (event.Value, error) {
+	items := f.sort(st, byValue)
+	return st.interpolate(f.fraction, func(rank uint64) event.Value {
+		if v := items[rank].value; v.Kind() != event.KindDuration {
+			return v
+		}
+		return event.Int(items[rank].value.Micros())
+	})
+}
+
+func (f percentile) read(r *reader, st *State) {
+	for range r.length() {
+		f.keep(st, item{r.quantity(), r.number()})
+	}
+}
+
+// interpolate is percentile_cont over the inputs, which ranked gives in order from 0.
+func (st *State) interpolate(fraction event.Value, ranked func(rank uint64) event.Value) (event.Value, error) {
+	if st.count == 0 {
+		return event.Null(), nil
+	}
+	// These are small and exact, so they cannot fail.
+	position, _ := number.Multiply(fraction, event.Int(int64(st.count-1)))
+	rank, _ := number.Whole(position, number.Floor)
+	weight, _ := number.Subtract(position, rank)
+
+	below := ranked(uint64(rank.Int()))
+	if number.Sign(weight) == 0 {
+		return st.likeInputs(below, nil)
+	}
+	step, err := number.Subtract(ranked(uint64(rank.Int())+1), below)
+	if err == nil {
+		step, err = number.Multiply(step, weight)
+	}
+	if err == nil {
+		step, err = number.Add(below, step)
+	}
+	return st.likeInputs(number.Trim(step, number.Scale(below)), err)
+}

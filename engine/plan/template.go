@@ -1,0 +1,155 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// Escaping says where a template's text goes, and so how a value in it is kept inert.
+type Escaping uint8
+
+// The places.
+const (
+	EscapeNone Escaping = iota
+	EscapeSlack
+	// EscapeHeader is for a mail's subject and an HTTP header.
+	EscapeHeader
+	// EscapeAddress is for a list of mail addresses.
+	EscapeAddress
+	EscapeURL
+	// EscapeBody is JSON if the text starts as JSON, and else plain. No part has it.
+	EscapeBody
+	// EscapeJSONString and EscapeJSONValue are for parts inside and outside the strings of a JSON body.
+	EscapeJSONString
+	EscapeJSONValue
+)
+
+// Template is text with values to fill in: each part in turn, then Tail.
+type Template struct {
+	Parts []TemplatePart
+	Tail  string
+}
+
+// TemplatePart is literal text and the value that follows it.
+type TemplatePart struct {
+	Text     string
+	Expr     *Expr
+	Escaping Escaping
+	span     syntax.Span
+}
+
+// Exprs returns the expressions that t fills in.
+func (t *Template) Exprs() []*Expr {
+	if t == nil {
+		return nil
+	}
+	exprs := make([]*Expr, len(t.Parts))
+	for i := range t.Parts {
+		exprs[i] = t.Parts[i].Expr
+	}
+	return exprs
+}
+
+// parseTemplate reads text with ${name} in it, where ${$} is a dollar sign. It passes each name to the callback.
+func parseTemplate(text syntax.String, how Escaping, name func(syntax.Ident) (*Expr, error)) (*Template, error) {
+	t, err := splitTemplate(text, how, name)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case how == EscapeBody && startsAsJSON(text.Value):
+		_, err = t.markJSON(text.Span)
+	case how == EscapeBody:
+		for i := range t.Parts {
+			t.Parts[i].Escaping = EscapeNone
+		}
+	case how == EscapeURL && len(t.Parts) > 0 && !hasFixedHost(t.Parts[0].Text):
+		err = syntax.Errorf(t.Parts[0].span, "data cannot set a URL's host or a destination's name").
+			WithHint("a value may stand in the path or the query, as in https://example.com/orders/${id}")
+	case how == EscapeSlack:
+		err = t.markSlackBrackets()
+	}
+	return t, err
+}
+
+func splitTemplate(text syntax.String, how Escaping, name func(syntax.Ident) (*Expr, error)) (*Template, error) {
+	t := &Template{}
+	unread := text.Span
+	for rest := text.Value; ; {
+		before, after, found := strings.Cut(rest, "${")
+		if t.Tail += before; !found {
+			return t, nil
+		}
+		inside, after, closed := strings.Cut(after, "}")
+		if !closed {
+			return nil, syntax.Errorf(nextInSource(&unread, "${"), "this ${ has no closing }").WithHint("for a literal ${, write ${$}{")
+		}
+		span := nextInSource(&unread, "${"+inside+"}")
+		switch rest, inside = after, strings.TrimSpace(inside); inside {
+		case "":
+			return nil, syntax.Errorf(span, "${} needs a name").WithHint("for a literal ${, write ${$}{")
+		case "$":
+			t.Tail += "$"
+			continue
+		}
+		e, err := name(syntax.Ident{Name: inside, Span: span})
+		if err != nil {
+			return nil, err
+		}
+		t.Parts, t.Tail = append(t.Parts, TemplatePart{Text: t.Tail, Expr: e, Escaping: how, span: span}), ""
+	}
+}
+
+// nextInSource finds piece in unread and moves unread past it. Where quoting has changed the piece, it returns all of unread.
+func nextInSource(unread *syntax.Span, piece string) syntax.Span {
+	i := strings.Index(unread.Text(), piece)
+	if i < 0 {
+		return *unread
+	}
+	found := syntax.Span{File: unread.File, Start: unread.Start + i, End: unread.Start + i + len(piece)}
+	unread.Start = found.End
+	return found
+}
+
+// hasFixedHost reports whether the start of a URL goes past its host.
+func hasFixedHost(start string) bool {
+	_, rest, _ := strings.Cut(start, "://")
+	return strings.IndexAny(rest, "/?#") > 0
+}
+
+// markSlackBrackets handles values between < and >, which Slack reads as a mention or a link.
+func (t *Template) markSlackBrackets() error {
+	for i := range t.Parts {
+		text := t.Parts[i].Text
+		open := strings.LastIndexByte(text, '<')
+		if open < 0 || strings.Contains(text[open:], ">") {
+			continue
+		}
+		target, _, labelled := strings.Cut(text[open+1:], "|")
+		switch {
+		case labelled || strings.HasPrefix(target, " ") || strings.HasPrefix(target, "!date^") || !t.closesBracket(i):
+		case hasFixedHost(target):
+			t.markSlackLink(i)
+		case strings.Contains(target, "://") || target != "" && strings.Contains("@#!", target[:1]):
+			return syntax.Errorf(t.Parts[i].span, "data cannot mention anyone in Slack, or set a link's host").
+				WithHint("a value may stand in a link's path or label, as in <https://example.com/orders/${id}|${name}>")
+		default: // such as <${email}>
+			t.Parts[i].Text = text[:open] + "&lt;" + text[open+1:]
+		}
+	}
+	return nil
+}
+
+// closesBracket reports whether a > follows part i.
+func (t *Template) closesBracket(i int) bool {
+	return strings.Contains(t.Tail, ">") ||
+		slices.ContainsFunc(t.Parts[i+1:], func(p TemplatePart) bool { return strings.Contains(p.Text, ">") })
+}
+
+func (t *Template) markSlackLink(first int) {
+	for i := first; i < len(t.Parts) && (i == first || !strings.ContainsAny(t.Parts[i].Text, "|>")); i++ {
+		t.Parts[i].Escaping = EscapeURL
+	}
+}

@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/scalar"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// aggregateFuncs maps each spelling of an aggregate to its Func.
+var aggregateFuncs = map[string]string{
+	"count": "count", "sum": "sum", "avg": "avg", "min": "min", "max": "max", "first": "first", "last": "last",
+	"collect": "collect", "array_agg": "collect", "bool_and": "min", "bool_or": "max",
+	"stddev": "stddev", "stddev_samp": "stddev", "stddev_pop": "stddev_pop",
+	"variance": "variance", "var_samp": "variance", "variance_pop": "variance_pop", "var_pop": "variance_pop",
+	"percentile": "percentile", "median": "percentile", "approx_percentile": "approx_percentile",
+}
+
+func isAggregate(name string) bool { return aggregateFuncs[name] != "" }
+
+func aggregateNames() []string { return slices.Sorted(maps.Keys(aggregateFuncs)) }
+
+// resolveAggregate resolves a call of an aggregate, whose arguments s binds.
+func resolveAggregate(call *syntax.Expr, s scope) (a *Aggregate, err error) {
+	if err := checkAggregateArguments(call); err != nil {
+		return nil, err
+	}
+	a = &Aggregate{Func: aggregateFuncs[call.Name], Distinct: call.Distinct, Kind: event.KindInt}
+	if call.Filter != nil {
+		if a.Filter, err = resolveCondition(call.Filter, s); err != nil {
+			return nil, err
+		}
+	}
+	if star := call.Args[0]; star.Kind == syntax.ExprStar && len(star.Args) == 0 {
+		return a, nil
+	}
+	if a.Arg, err = resolveExpr(call.Args[0], s); err != nil {
+		return nil, err
+	}
+	switch {
+	case call.Name == "median":
+		a.Percentile = 50
+	case len(call.Args) == 2:
+		a.Percentile, err = resolvePercentile(call.Args[1], s)
+	case strings.HasPrefix(call.Name, "bool_"):
+		err = a.requireBoolean(call)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a, a.setType(strings.ToUpper(call.Name))
+}
+
+func checkAggregateArguments(call *syntax.Expr) error {
+	name := strings.ToUpper(call.Name)
+	want, example := 1, name+"(x)"
+	switch {
+	case call.Name == "count":
+		example = "COUNT(*) or COUNT(x)"
+	case strings.HasSuffix(call.Name, "percentile"):
+		want, example = 2, name+"(x, 95)"
+	}
+	if len(call.Args) != want {
+		return syntax.Errorf(call.Span, "wrong number of arguments for %s", name).WithHint("write %s", example)
+	}
+	if call.Args[0].Kind == syntax.ExprStar && (call.Name != "count" || call.Distinct) {
+		return syntax.Errorf(call.Args[0].Span, "%s needs a field here, not *", name)
+	}
+	return nil
+}
+
+func resolvePercentile(arg *syntax.Expr, s scope) (float64, error) {
+	p, err := resolveExpr(arg, s)
+	if err != nil {
+		return 0, err
+	}
+	if p.Op != OpConst || !p.Value.Kind().IsNumber() || !(p.Value.Float() >= 0 && p.Value.Float() <= 100) {
+		return 0, syntax.Errorf(arg.Span, "a percentile is a constant from 0 to 100")
+	}
+	return p.Value.Float(), nil
+}
+
+func (a *Aggregate) requireBoolean(call *syntax.Expr) (err error) {
+	if a.Arg, err = expectType(a.Arg, scalar.Boolean, "the argument of "+strings.ToUpper(call.Name)); err == nil {
+		a.Arg, err = typeCast(a.Arg, syntax.TypeName{Name: "boolean"}, call.Span)
+	}
+	return err
+}
+
+func (a *Aggregate) setType(name string) error {
+	switch a.Func {
+	case "count":
+	case "min", "max", "first", "last":
+		a.Kind, a.SQLType, a.Distinct = a.Arg.Kind, a.Arg.SQLType, false
+	case "collect":
+		a.Kind = event.KindArray
+		if a.Arg.SQLType != "" && a.Arg.Kind != event.KindArray {
+			a.SQLType = a.Arg.SQLType + "[]"
+		}
+	default:
+		return a.setNumericType(name)
+	}
+	return nil
+}
+
+func (a *Aggregate) setNumericType(name string) (err error) {
+	isVariance := strings.HasPrefix(a.Func, "variance")
+	if a.Arg.Kind == event.KindDuration && !isVariance {
+		a.Kind = event.KindDuration
+		return nil
+	}
+	if a.Arg, err = expectType(a.Arg, scalar.Number, "the argument of "+name); err != nil {
+		return err
+	}
+	switch {
+	case a.Arg.isDynamic():
+		a.Kind = event.KindAny
+	case a.Arg.Kind == event.KindFloat || a.Func == "approx_percentile" || strings.HasPrefix(a.Func, "stddev"):
+		a.Kind = event.KindFloat
+	case a.Func != "sum" || a.Arg.Kind != event.KindInt:
+		a.Kind = event.KindDecimal
+	case a.Arg.SQLType == "bigint":
+		a.SQLType = "numeric" // the sum may outgrow its terms
+	}
+	return nil
+}

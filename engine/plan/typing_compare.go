@@ -1,0 +1,134 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/scalar"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+func isComparisonName(name string) bool {
+	return slices.Contains([]string{"=", "<>", "<", "<=", ">", ">="}, name)
+}
+
+func sameClass(a, b event.Kind) bool { return a == b || a.IsNumber() && b.IsNumber() }
+
+// typeComparison types a call that compares its first argument with each of the others.
+func typeComparison(name string, args []*Expr, span syntax.Span) (_ *Expr, err error) {
+	for i := 1; i < len(args); i++ {
+		if args[i], err = adaptConstant(args[i], args[0]); err != nil {
+			return nil, err
+		}
+		if args[0], err = adaptConstant(args[0], args[i]); err != nil {
+			return nil, err
+		}
+		if a, b := args[0], args[i]; !canCompare(a, b) && !canCompare(b, a) {
+			return nil, syntax.Errorf(span, "cannot compare %s with %s", a.described(), b.described()).
+				WithHint("%s", typeHint(a.Kind, b.Kind))
+		}
+	}
+	if normalize := textNormalizer(args); normalize != "" && name != "nullif" {
+		for i := range args {
+			if args[i], err = typeFunction(normalize, []*Expr{args[i]}, args[i].Span); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return callOf(name, event.KindBool, span, args...), nil
+}
+
+func canCompare(a, b *Expr) bool {
+	return a.isDynamic() || sameClass(a.Kind, b.Kind) ||
+		strings.EqualFold(a.Label, "window_duration") && b.Kind == event.KindDuration // it is in milliseconds
+}
+
+// textNormalizer names the function under which a column's type compares its text.
+func textNormalizer(args []*Expr) string {
+	for _, arg := range args {
+		switch {
+		case arg.Kind != event.KindText:
+		case strings.HasPrefix(arg.SQLType, "character(") && arg.SQLType != "character(1)":
+			return "rtrim"
+		case strings.HasSuffix(arg.SQLType, "citext"):
+			return "lower"
+		}
+	}
+	return ""
+}
+
+// adaptConstant gives a constant the type of what it is compared with.
+func adaptConstant(e, other *Expr) (*Expr, error) {
+	switch {
+	case e.isTextLiteral():
+		return literalLike(e, other)
+	case e.Op == OpConst && e.Kind.IsNumber() && other.Kind == event.KindTimestamp:
+		return e.converted(scalar.Timestamp)
+	}
+	return e, nil
+}
+
+// literalLike reads quoted text as the type of model.
+func literalLike(literal, model *Expr) (*Expr, error) {
+	switch model.Kind {
+	case event.KindBool:
+		return literal.converted(scalar.Boolean)
+	case event.KindInt, event.KindDecimal, event.KindFloat:
+		return literal.converted(scalar.Number)
+	case event.KindTimestamp:
+		return literal.converted(scalar.Timestamp)
+	case event.KindDuration:
+		return literal.converted(scalar.Duration)
+	case event.KindJSON:
+		return literal.converted(scalar.JSON)
+	case event.KindArray:
+		return castExpr(literal, arrayTypeOf(model.SQLType), literal.Span)
+	}
+	if t, err := scalar.ParseType(model.SQLType); err == nil && (t.Name == "uuid" || t.Name == "time without time zone") {
+		return castExpr(literal, t, literal.Span)
+	}
+	return literal, nil
+}
+
+// arrayTypeOf returns the array type of an element's or an array's Postgres type, or else text[].
+func arrayTypeOf(sqlType string) scalar.Type {
+	t, err := scalar.ParseType(sqlType)
+	if err != nil {
+		t, _ = scalar.ParseType("text")
+	}
+	t.Array, t.Args = true, nil
+	return t
+}
+
+func typeBetween(args []*Expr, span syntax.Span) (*Expr, error) {
+	low, err := typeComparison(">=", []*Expr{args[0], args[1]}, span)
+	if err != nil {
+		return nil, err
+	}
+	high, err := typeComparison("<=", []*Expr{args[0], args[2]}, span)
+	return callOf("and", event.KindBool, span, low, high), err
+}
+
+func isQuantifier(e *syntax.Expr) bool {
+	return e.Kind == syntax.ExprCall && len(e.Args) == 1 && (e.Name == "any" || e.Name == "some" || e.Name == "all")
+}
+
+// resolveQuantified turns x = ANY(a) into the call any(x, a, '='), and likewise ALL.
+func resolveQuantified(e *syntax.Expr, s scope) (*Expr, error) {
+	quantifier := e.Args[1]
+	args, err := resolveArguments([]*syntax.Expr{e.Args[0], quantifier.Args[0]}, s)
+	if err != nil {
+		return nil, err
+	}
+	if args[1].isTextLiteral() {
+		if args[1], err = castExpr(args[1], arrayTypeOf(""), args[1].Span); err != nil {
+			return nil, err
+		}
+	}
+	if args[1].Kind != event.KindArray && !args[1].isDynamic() {
+		return nil, syntax.Errorf(args[1].Span, "%s takes an array, not %s", strings.ToUpper(quantifier.Name), args[1].described())
+	}
+	name := strings.Replace(quantifier.Name, "some", "any", 1)
+	return callOf(name, event.KindBool, e.Span, args[0], args[1], constantOf(event.Text(e.Name), e.Span)), nil
+}
