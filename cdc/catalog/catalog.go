@@ -1,0 +1,179 @@
+// Package catalog reads tables, columns and replica identities from Postgres's
+// system catalogs. It needs no privilege and takes no lock on users' tables.
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// DB is a pool, a connection or a transaction.
+type DB interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+// Table is what the planner knows of a table, and what set-up needs besides.
+type Table struct {
+	plan.Table
+	// SQLName is qualified, and quoted where needed.
+	SQLName string
+	Owner   string
+	// Owned and Selectable speak of the current role. Selectable means every row.
+	Owned, Selectable bool
+	RowSecurity       bool
+	Partitioned       bool
+	// Storage changes when the table is rewritten or its partitions change.
+	Storage string
+}
+
+type column struct {
+	Name      string `json:"name"`
+	Type      uint32 `json:"type"`
+	Modifier  int32  `json:"modifier"`
+	Toastable bool   `json:"toastable"`
+	Unsent    bool   `json:"unsent"`
+	Virtual   bool   `json:"virtual"`
+}
+
+type tableRow struct {
+	Table
+	kind, parent string
+	columns      []column
+	members      []member
+}
+
+var tablesSQL = `
+SELECT c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname), c.relkind::text,
+  pg_get_userbyid(c.relowner), pg_has_role(c.relowner, 'USAGE'),
+  has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'), row_security_active(c.oid),
+  CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::text ELSE '' END,
+  (SELECT ` + indexColumnsSQL + ` FROM pg_index i
+   WHERE i.indrelid = c.oid AND (i.indisprimary OR i.indisreplident) ORDER BY i.indisprimary DESC LIMIT 1),
+  (SELECT json_agg(json_build_object('name', attname, 'type', atttypid::bigint, 'modifier', atttypmod,
+      'toastable', attstorage <> 'p' AND (c.reltoastrelid <> 0 OR c.relkind = 'p'), 'virtual', attgenerated = 'v',
+      'unsent', attgenerated = 'v' OR attgenerated = 's' AND current_setting('server_version_num')::int < 180000) ORDER BY attnum)
+   FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+  ` + membersJSON + `
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'`
+
+// Load returns every table, view and foreign table outside the system schemas.
+func Load(ctx context.Context, db DB) ([]Table, error) {
+	return load(ctx, db, tablesSQL+` ORDER BY n.nspname, c.relname`)
+}
+
+// Find returns what each of the tables is today: the table of that name or, if
+// there is none, the one it was renamed to. An entry is nil if the table is gone.
+func Find(ctx context.Context, db DB, tables []*plan.Table) ([]*Table, error) {
+	oids, names := make([]uint32, len(tables)), make([]string, len(tables))
+	for i, t := range tables {
+		oids[i], names[i] = t.OID, t.Name
+	}
+	have, err := load(ctx, db, tablesSQL+` AND (c.oid = ANY($1) OR c.relname = ANY($2))`, oids, names)
+	if err != nil {
+		return nil, err
+	}
+	found := make([]*Table, len(tables))
+	for i, t := range tables {
+		at := slices.IndexFunc(have, func(h Table) bool { return h.Schema == t.Schema && h.Name == t.Name && h.Unreadable == "" })
+		if at < 0 {
+			at = slices.IndexFunc(have, func(h Table) bool { return h.OID == t.OID })
+		}
+		if at >= 0 {
+			found[i] = &have[at]
+		}
+	}
+	return found, nil
+}
+
+func load(ctx context.Context, db DB, sql string, args ...any) ([]Table, error) {
+	rows, _ := db.Query(ctx, sql, args...)
+	found, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (t tableRow, err error) {
+		err = row.Scan(&t.OID, &t.Schema, &t.Name, &t.SQLName, &t.kind, &t.Owner, &t.Owned, &t.Selectable, &t.RowSecurity,
+			&t.parent, &t.Key, &t.columns, &t.members)
+		return t, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the catalog: %w", err)
+	}
+	types, err := columnTypes(ctx, db, found)
+	if err != nil {
+		return nil, err
+	}
+	tables := make([]Table, len(found))
+	for i := range found {
+		tables[i] = found[i].finish(types)
+	}
+	return tables, nil
+}
+
+func columnTypes(ctx context.Context, db DB, tables []tableRow) (map[TypeRef]Type, error) {
+	byRef := map[TypeRef]Type{}
+	var refs []TypeRef
+	for _, t := range tables {
+		for _, c := range t.columns {
+			if _, seen := byRef[c.ref()]; !seen {
+				byRef[c.ref()], refs = Type{}, append(refs, c.ref())
+			}
+		}
+	}
+	types, err := ResolveTypes(ctx, db, refs)
+	for i, t := range types {
+		byRef[refs[i]] = t
+	}
+	return byRef, err
+}
+
+func (c column) ref() TypeRef { return TypeRef{OID: c.Type, Modifier: c.Modifier} }
+
+func (t *tableRow) finish(types map[TypeRef]Type) Table {
+	for _, c := range t.columns {
+		typ := types[c.ref()]
+		t.Columns = append(t.Columns, plan.Column{
+			Name: c.Name, Kind: typ.Kind, SQLType: typ.SQLType, Toastable: c.Toastable && mayBeLarge(typ), Unsent: c.Unsent,
+		})
+	}
+	var files []string
+	for _, m := range t.members {
+		files = append(files, m.File)
+	}
+	t.Storage = strings.Join(files, " ")
+	t.Partitioned = t.kind == "p"
+	t.Selectable = t.Selectable && !t.RowSecurity
+	t.Unreadable = t.whyUnreadable()
+	t.setIdentity(t.members, slices.ContainsFunc(t.columns, func(c column) bool { return c.Virtual }))
+	return t.Table
+}
+
+// mayBeLarge leaves out the types that Postgres could move out of line but whose values are too short for it.
+func mayBeLarge(t Type) bool {
+	return !t.Kind.IsNumber() && t.SQLType != "inet" && t.SQLType != "cidr"
+}
+
+func (t *tableRow) whyUnreadable() string {
+	unlogged := slices.IndexFunc(t.members, func(m member) bool { return !m.Logged })
+	switch {
+	case t.Schema == "pgcep":
+		return "it is one of pgcep's own tables"
+	case t.kind == "v":
+		return "it is a view, and only tables have changes: read the tables behind it"
+	case t.kind == "m":
+		return "it is a materialized view, and Postgres does not publish those"
+	case t.kind == "f":
+		return "it is a foreign table, whose changes happen on another server"
+	case t.parent != "":
+		return fmt.Sprintf("it is a partition, whose changes arrive as those of %s: read that table", t.parent)
+	case unlogged >= 0 && t.Partitioned:
+		return fmt.Sprintf("its partition %s is unlogged or foreign, so some changes never reach the WAL", t.members[unlogged].SQLName)
+	case unlogged >= 0:
+		return fmt.Sprintf("it is unlogged, so its changes never reach the WAL (ALTER TABLE %s SET LOGGED)", t.SQLName)
+	}
+	return ""
+}

@@ -1,0 +1,90 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// identityIndexSQL matches the index i that serves as the replica identity of the table m.
+const identityIndexSQL = `i.indrelid = m.oid AND i.indisvalid AND i.indimmediate
+        AND CASE m.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident ELSE false END`
+
+// unusableSQL holds if publishing the updates of the table m would make them fail.
+const unusableSQL = `CASE
+        WHEN m.relkind = 'p' THEN m.relreplident = 'n'
+        WHEN m.relreplident = 'f' THEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = m.oid AND attgenerated = 'v' AND NOT attisdropped)
+        ELSE NOT EXISTS (SELECT FROM pg_index i WHERE ` + identityIndexSQL + `) END`
+
+// MembersSQL selects the OIDs of a table and of all its partitions. Unlike
+// pg_partition_tree, it takes no locks.
+func MembersSQL(oid string) string {
+	return `WITH RECURSIVE tree(member) AS (SELECT ` + oid + ` UNION ALL
+        SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = member JOIN pg_class p ON p.oid = inhrelid AND p.relispartition)
+        SELECT member FROM tree`
+}
+
+// NoIdentitySQL is a condition that holds if publishing the updates and deletes
+// of the table with that OID would make some of the application's own fail.
+func NoIdentitySQL(oid string) string {
+	return `EXISTS (SELECT FROM (` + MembersSQL(oid) + `) members JOIN pg_class m ON m.oid = member WHERE ` + unusableSQL + `)`
+}
+
+// member is a table or one of its partitions.
+type member struct {
+	SQLName  string   `json:"sql_name"`
+	Root     bool     `json:"root"`
+	Leaf     bool     `json:"leaf"`
+	Logged   bool     `json:"logged"`
+	Full     bool     `json:"full"`
+	Unusable bool     `json:"unusable"`
+	Identity []string `json:"identity"`
+	File     string   `json:"file"`
+}
+
+var membersJSON = `(SELECT json_agg(json_build_object(
+    'sql_name', format('%I.%I', mn.nspname, m.relname), 'root', m.oid = c.oid, 'leaf', m.relkind <> 'p',
+    'logged', m.relkind = 'p' OR m.relkind = 'r' AND m.relpersistence = 'p',
+    'full', m.relreplident = 'f', 'unusable', ` + unusableSQL + `, 'file', m.relfilenode::text,
+    'identity', (SELECT ` + indexColumnsSQL + ` FROM pg_index i WHERE ` + identityIndexSQL + `)) ORDER BY m.oid)
+  FROM (` + MembersSQL("c.oid") + `) members JOIN pg_class m ON m.oid = member JOIN pg_namespace mn ON mn.oid = m.relnamespace)`
+
+// indexColumnsSQL names the key columns of the index i.
+const indexColumnsSQL = `ARRAY(SELECT attname::text FROM unnest(i.indkey) WITH ORDINALITY k(number, n)
+    JOIN pg_attribute ON attrelid = i.indrelid AND attnum = number WHERE n <= i.indnkeyatts ORDER BY n)`
+
+// setIdentity gives the table the weakest identity among its partitions, since
+// each decides for its own rows. The root decides only how old rows are marked.
+func (t *Table) setIdentity(members []member, hasVirtual bool) {
+	t.Identity = plan.IdentityFull
+	var mends []string
+	var keyed *member
+	for i, m := range members {
+		if !m.Full && (m.Root || m.Leaf || m.Unusable) {
+			mends = append(mends, fmt.Sprintf("ALTER TABLE %s REPLICA IDENTITY FULL;", m.SQLName))
+			t.Identity = min(t.Identity, plan.IdentityKey)
+		}
+		switch {
+		case m.Unusable:
+			t.Identity = plan.IdentityNone
+		case m.Full || !m.Leaf:
+		case keyed == nil:
+			keyed, t.IdentityColumns = &members[i], slices.Clone(m.Identity)
+		default:
+			t.IdentityColumns = slices.DeleteFunc(t.IdentityColumns, func(c string) bool { return !slices.Contains(m.Identity, c) })
+		}
+	}
+	switch {
+	case t.Identity != plan.IdentityKey:
+		t.IdentityColumns = nil
+	case keyed == nil:
+		t.IdentityColumns = t.Key
+	}
+	t.MendIdentity = strings.Join(mends, " ")
+	if hasVirtual {
+		t.MendIdentity = fmt.Sprintf("-- REPLICA IDENTITY FULL cannot be published with a virtual generated column: "+
+			"make those of %s STORED, or use a primary key with REPLICA IDENTITY DEFAULT", t.SQLName)
+	}
+}

@@ -1,0 +1,61 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+// TypeRef is a column's type as Postgres names it.
+type TypeRef struct {
+	OID      uint32
+	Modifier int32
+	// BuiltinBase names a domain's base type, for when the domain has since been dropped.
+	BuiltinBase string
+}
+
+// Type is how pgcep reads a column. A domain counts as its base type.
+type Type struct {
+	Kind, Element event.Kind
+	SQLType       string
+}
+
+const typesSQL = `
+WITH RECURSIVE step(n, depth, base, modifier, in_array) AS (
+    SELECT n, 0, coalesce((SELECT t.oid FROM pg_type t WHERE t.oid = r.type),
+                          (SELECT t.oid FROM pg_type t WHERE typname = builtin AND typnamespace = 'pg_catalog'::regnamespace),
+                          'text'::regtype), modifier, false
+    FROM unnest($1::oid[], $2::int[], $3::text[]) WITH ORDINALITY r(type, modifier, builtin, n)
+  UNION ALL
+    SELECT n, depth + 1, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END,
+           CASE typtype WHEN 'd' THEN typtypmod ELSE modifier END, in_array OR typtype <> 'd'
+    FROM step JOIN pg_type t ON t.oid = base
+    WHERE typtype = 'd' AND NOT (in_array AND typcategory = 'A')
+       OR typtype <> 'd' AND typcategory = 'A' AND typdelim = ',' AND NOT in_array AND t.oid >= 10000
+)
+SELECT DISTINCT ON (n) base, in_array, format_type(base, modifier) FROM step ORDER BY n, depth DESC`
+
+// ResolveTypes returns a Type for each reference.
+func ResolveTypes(ctx context.Context, db DB, refs []TypeRef) ([]Type, error) {
+	oids, modifiers, bases := make([]uint32, len(refs)), make([]int32, len(refs)), make([]string, len(refs))
+	for i, ref := range refs {
+		oids[i], modifiers[i], bases[i] = ref.OID, ref.Modifier, ref.BuiltinBase
+	}
+	rows, _ := db.Query(ctx, typesSQL, oids, modifiers, bases)
+	types, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (t Type, err error) {
+		var base uint32
+		var inArray bool
+		err = row.Scan(&base, &inArray, &t.SQLType)
+		if t.Kind, t.Element = event.KindOfPostgres(base); inArray {
+			t = Type{Kind: event.KindArray, Element: t.Kind, SQLType: t.SQLType + "[]"}
+		}
+		return t, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("resolve column types: %w", err)
+	}
+	return types, nil
+}

@@ -1,0 +1,205 @@
+package cdc
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/pgcep/pgcep/cdc/pgoutput"
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+// decoder turns pgoutput messages into the entries of a batch.
+type decoder struct {
+	// ctx outlives any one call of Next: a lookup must not be abandoned in the middle of a message.
+	ctx       context.Context
+	relations relations
+	origins   originClock
+	batch     Batch
+	cursor    Cursor
+	stopAt    uint64
+	// wholeRows is set while the batch can still get its Whole.
+	wholeRows bool
+
+	tx struct {
+		pgoutput.Begin
+		ordinal uint64
+		// skip is the last ordinal that the cursor already covers.
+		skip       uint64
+		replicated bool
+	}
+}
+
+func (d *decoder) decode(message []byte) error {
+	if len(message) == 0 {
+		return pgoutput.ErrMalformed
+	}
+	switch message[0] {
+	case pgoutput.TagInsert, pgoutput.TagUpdate, pgoutput.TagDelete:
+		return d.row(message)
+	case pgoutput.TagBegin:
+		return d.begin(message)
+	case pgoutput.TagCommit:
+		return d.commit(message)
+	case pgoutput.TagMessage:
+		return d.message(message)
+	case pgoutput.TagTruncate:
+		return d.truncate(message)
+	case pgoutput.TagOrigin:
+		return d.origin()
+	case pgoutput.TagRelation:
+		relation, err := pgoutput.ParseRelation(message)
+		d.relations.describe(relation)
+		return err
+	case pgoutput.TagType:
+		t, err := pgoutput.ParseType(message)
+		if t.Schema == "" {
+			d.relations.builtinBases[t.OID] = t.Name
+		}
+		return err
+	}
+	return fmt.Errorf("%w: unknown kind %q", pgoutput.ErrMalformed, message[0])
+}
+
+func (d *decoder) begin(message []byte) (err error) {
+	d.tx.Begin, err = pgoutput.ParseBegin(message)
+	d.tx.ordinal, d.tx.skip, d.tx.replicated = 0, 0, false
+	switch {
+	case d.covered():
+		d.tx.skip = ^uint64(0)
+	case d.tx.CommitLSN == d.cursor.Position.LSN:
+		d.tx.skip = d.cursor.Position.Ordinal
+	}
+	if d.stopAt != 0 && d.tx.CommitLSN >= d.stopAt {
+		d.stopAt, d.batch.Reached, d.batch.ended = 0, true, true
+	}
+	return err
+}
+
+// covered is strict, because a transaction may commit at the very LSN where the one before it ended.
+func (d *decoder) covered() bool { return d.tx.CommitLSN < d.cursor.LSN }
+
+func (d *decoder) origin() error {
+	d.tx.replicated = true
+	if d.covered() {
+		return nil
+	}
+	trusted, err := d.origins.trusts(d.ctx, d.tx.CommitLSN, d.tx.Time)
+	if !trusted {
+		d.tx.Time = 0
+	}
+	return err
+}
+
+func (d *decoder) commit(message []byte) error {
+	end, err := pgoutput.ParseCommit(message)
+	if err != nil {
+		return err
+	}
+	// An empty transaction, which 14 sends even for pgcep's own commits, leaves no trace.
+	if !d.covered() && d.tx.ordinal > 0 && d.cursor.Position.LSN != d.tx.CommitLSN {
+		d.batch.add(d.entry(KindCommit))
+	}
+	if !d.tx.replicated {
+		d.origins.saw(d.tx.Time)
+	}
+	d.cursor.LSN = max(d.cursor.LSN, end)
+	return nil
+}
+
+// count gives a message its ordinal, and reports whether it lies past the cursor.
+func (d *decoder) count() bool {
+	d.tx.ordinal++
+	return d.tx.ordinal > d.tx.skip
+}
+
+// advance moves the cursor to the current message, which has given an entry.
+func (d *decoder) advance() event.Position {
+	d.cursor.Position = event.Position{LSN: d.tx.CommitLSN, Ordinal: d.tx.ordinal}
+	return d.cursor.Position
+}
+
+func (d *decoder) entry(kind EntryKind) Entry {
+	return Entry{Kind: kind, Position: d.advance(), Time: d.tx.Time, TransactionID: uint64(d.tx.XID)}
+}
+
+func (d *decoder) event(collection string, schema *event.Schema) *event.Event {
+	d.batch.events = append(d.batch.events, event.Event{})
+	e := &d.batch.events[len(d.batch.events)-1]
+	e.Position, e.Time, e.TransactionID, e.Collection, e.Schema = d.advance(), d.tx.Time, uint64(d.tx.XID), collection, schema
+	return e
+}
+
+func (d *decoder) show(events ...event.Event) {
+	if d.wholeRows {
+		d.batch.whole = append(d.batch.whole, events...)
+	}
+}
+
+func (d *decoder) message(message []byte) error {
+	m, err := pgoutput.ParseMessage(message)
+	if err == nil && m.Transactional && d.count() && string(m.Prefix) == heartbeatPrefix {
+		d.batch.add(d.entry(KindHeartbeat))
+	}
+	return err
+}
+
+func (d *decoder) relation(oid uint32) (*relation, error) {
+	r := d.relations.byOID[oid]
+	switch {
+	case r == nil:
+		return nil, fmt.Errorf("%w: a change to table %d, which was never described", pgoutput.ErrMalformed, oid)
+	case !r.prepared:
+		return r, d.relations.prepare(d.ctx, r)
+	}
+	return r, nil
+}
+
+func (d *decoder) row(message []byte) error {
+	oid, err := pgoutput.RowRelation(message)
+	if err != nil || !d.count() {
+		return err
+	}
+	r, err := d.relation(oid)
+	switch {
+	case err != nil:
+		return err
+	case r.inbox:
+		return d.inboxRow(r, message)
+	case r.collection == "", !r.changes && message[0] != pgoutput.TagInsert:
+		return nil
+	}
+	b := &d.batch
+	at := len(b.events)
+	if err := r.needed.layout.Decode(message, &b.arena, d.event(r.collection, r.needed.schema)); err != nil {
+		return err
+	}
+	for _, graph := range r.graphs {
+		b.events = graph.appendEvents(b.events, b.events[at], &b.arena)
+	}
+	if !d.wholeRows {
+		return nil
+	}
+	d.show(b.events[at:]...)
+	whole := &b.whole[len(b.whole)-len(b.events[at:])]
+	whole.Schema = r.whole.schema
+	return r.whole.layout.Decode(message, &b.arena, whole)
+}
+
+func (d *decoder) truncate(message []byte) error {
+	oids, err := pgoutput.ParseTruncate(message)
+	if err != nil || !d.count() {
+		return err
+	}
+	for item, oid := range oids {
+		r, err := d.relation(oid)
+		if err != nil {
+			return err
+		}
+		if r.collection != "" {
+			e := d.event(r.collection, nil)
+			e.Type, e.Position.Item = event.CollectionTruncate, uint32(item)
+			d.show(*e)
+		}
+	}
+	return nil
+}

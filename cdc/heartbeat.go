@@ -1,0 +1,110 @@
+package cdc
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	heartbeatPrefix = "pgcep"
+	// minHeartbeatGap bounds what a crowd of timers costs the database.
+	minHeartbeatGap  = 20 * time.Millisecond
+	heartbeatTimeout = 30 * time.Second
+)
+
+// heartbeatSQL returns a time just before its own commit.
+const heartbeatSQL = `SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint
+	FROM pg_logical_emit_message(true, '` + heartbeatPrefix + `', ''::text)`
+
+// heartbeat keeps the log, and so the clock, moving on a quiet database.
+type heartbeat struct {
+	// due is a time on the server's clock that the log should pass without delay.
+	due    atomic.Int64
+	urgent atomic.Bool
+	wake   chan struct{}
+}
+
+// WakeAt asks for a heartbeat just after a time, in microseconds since the Unix epoch.
+func (st *Stream) WakeAt(micros int64) {
+	if st.heartbeat.due.Swap(micros) != micros {
+		nudge(st.heartbeat.wake)
+	}
+}
+
+func (h *heartbeat) soon() {
+	h.urgent.Store(true)
+	nudge(h.wake)
+}
+
+// gap returns how long after a heartbeat at that server time the next is due.
+// An earlier due time needs none: the heartbeat that passes it is already in the log.
+func (h *heartbeat) gap(last int64, interval time.Duration) time.Duration {
+	if h.urgent.Load() {
+		return 0
+	}
+	if due := h.due.Load(); due > last && due-last < interval.Microseconds() {
+		return min(interval, max(minHeartbeatGap, time.Duration(due-last)*time.Microsecond))
+	}
+	return interval
+}
+
+// sendHeartbeats has a connection of its own, so that a busy pool cannot stop the clock.
+func (st *Stream) sendHeartbeats() error {
+	pulse := pulse{source: st.source}
+	defer pulse.close()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var last int64
+	var sent time.Time
+	for {
+		select {
+		case <-st.ctx.Done():
+			return context.Cause(st.ctx)
+		case <-st.heartbeat.wake:
+		case <-timer.C:
+			st.heartbeat.urgent.Store(false)
+			var err error
+			if last, err = pulse.beat(st.ctx); err != nil {
+				return fmt.Errorf("send a heartbeat: %w", err)
+			}
+			sent = time.Now()
+		}
+		if !sent.IsZero() {
+			timer.Reset(st.heartbeat.gap(last, st.source.config.HeartbeatInterval) - time.Since(sent))
+		}
+	}
+}
+
+type pulse struct {
+	source *Source
+	conn   *pgconn.PgConn
+}
+
+// beat reconnects once, in case only its own connection was lost.
+func (p *pulse) beat(ctx context.Context) (micros int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
+	defer cancel()
+	if p.conn != nil {
+		if micros, err = scalar(ctx, p.conn, heartbeatSQL); err == nil || ctx.Err() != nil {
+			return micros, err
+		}
+		p.close()
+	}
+	// The slot sends only what is flushed, and a heartbeat need not wait for standbys.
+	p.conn, err = p.source.dial(ctx, func(c *pgconn.Config) { c.RuntimeParams["synchronous_commit"] = "local" })
+	if err != nil {
+		return 0, err
+	}
+	return scalar(ctx, p.conn, heartbeatSQL)
+}
+
+func (p *pulse) close() {
+	if p.conn != nil {
+		hangUp(p.conn)
+		p.conn = nil
+	}
+}

@@ -1,0 +1,86 @@
+package cdc
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/pgcep/pgcep/cdc/catalog"
+	"github.com/pgcep/pgcep/cdc/pgoutput"
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// The kinds of inbox row that this package writes and reads itself.
+const (
+	inboxFindings = "findings"
+	inboxDDL      = "ddl"
+)
+
+func inboxProjection(columns []pgoutput.Column) projection {
+	types := make([]catalog.Type, len(columns))
+	for i := range types {
+		types[i].Kind = event.KindText
+	}
+	return project(&plan.Table{Key: []string{"kind", "payload"}}, columns, types, func(string) bool { return false })
+}
+
+func (d *decoder) inboxRow(r *relation, message []byte) error {
+	var row event.Event
+	if err := r.needed.layout.Decode(message, &d.batch.arena, &row); err != nil || row.Type != event.DocumentInsert {
+		return err
+	}
+	key := r.needed.schema.Key
+	if key == nil {
+		return fmt.Errorf("pgcep.inbox lacks the column kind or payload")
+	}
+	kind := strings.Clone(row.Fields[key[0]].Text())
+	payload, err := hex.DecodeString(strings.TrimPrefix(row.Fields[key[1]].Text(), `\x`))
+	if err != nil {
+		return fmt.Errorf("read a row of pgcep.inbox: %w", err)
+	}
+	if kind == inboxDDL {
+		return d.ddlEvent(payload)
+	}
+	entry := d.entry(KindInbox)
+	entry.InboxKind, entry.Payload = kind, payload
+	if kind == inboxFindings {
+		entry.Kind, err = KindFindings, json.Unmarshal(payload, &entry.Findings)
+	}
+	d.batch.add(entry)
+	d.batch.ended = true
+	return err
+}
+
+var ddlSchema = &event.Schema{Columns: []event.Column{
+	{Name: "schema", Kind: event.KindText}, {Name: "table", Kind: event.KindText}, {Name: "index", Kind: event.KindText},
+}}
+
+// ddlEvent reads what pgcep.announce_ddl wrote.
+func (d *decoder) ddlEvent(payload []byte) error {
+	var change struct {
+		Schema  string `json:"schema_name"`
+		Table   string `json:"table_name"`
+		Index   string `json:"index_name"`
+		Created bool   `json:"created"`
+	}
+	if err := json.Unmarshal(payload, &change); err != nil {
+		return fmt.Errorf("read a DDL event: %w", err)
+	}
+	if !d.relations.source.allows(change.Schema, change.Table) {
+		return nil
+	}
+	table := plan.Table{Schema: change.Schema, Name: change.Table}
+	e := d.event(table.Collection(), ddlSchema)
+	e.Fields = []event.Value{event.Text(change.Schema), event.Text(change.Table), event.Null()}
+	created, dropped := event.CollectionCreate, event.CollectionDrop
+	if change.Index != "" {
+		created, dropped, e.Fields[2] = event.IndexCreate, event.IndexDrop, event.Text(change.Index)
+	}
+	if e.Type = dropped; change.Created {
+		e.Type = created
+	}
+	d.show(*e)
+	return nil
+}

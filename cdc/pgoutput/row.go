@@ -1,0 +1,106 @@
+package pgoutput
+
+import "github.com/pgcep/pgcep/engine/event"
+
+// Skip is the Slot of a column that nobody reads.
+const Skip = -1
+
+// Field says where in the decoded row a column goes, and as what.
+type Field struct {
+	Slot          int
+	Kind, Element event.Kind
+}
+
+// Layout decodes the rows of one Relation.
+type Layout struct {
+	// Fields has an entry for each column of the Relation.
+	Fields []Field
+	// Width is the number of slots, each of which one field fills.
+	Width int
+	// FullOldRows vouches for an old row that is marked as full. A partitioned
+	// table marks them so even when the partition sent only its key.
+	FullOldRows bool
+}
+
+// The bytes that introduce a row, and a value.
+const (
+	newRow     = 'N'
+	oldKey     = 'K'
+	oldFullRow = 'O'
+
+	nullValue      = 'n'
+	unchangedToast = 'u'
+	textValue      = 't'
+)
+
+// Decode reads an Insert, Update or Delete message into e's Type, Fields and
+// Old. The rows live in the arena, and do not point into the message.
+func (l *Layout) Decode(message []byte, arena *Arena, e *event.Event) error {
+	r := reader{rest: message}
+	tag := r.uint8()
+	r.take(4) // relation
+	e.Old = nil
+	switch tag {
+	case TagInsert:
+		e.Type, e.Fields = event.DocumentInsert, l.newRow(&r, arena, nil)
+	case TagUpdate:
+		if len(r.rest) > 0 && r.rest[0] != newRow {
+			e.Old = l.oldRow(&r, arena)
+		}
+		e.Type, e.Fields = event.DocumentUpdate, l.newRow(&r, arena, e.Old)
+	case TagDelete:
+		e.Type, e.Fields = event.DocumentDelete, l.oldRow(&r, arena)
+	default:
+		r.fail()
+	}
+	return r.end("row")
+}
+
+func (l *Layout) newRow(r *reader, arena *Arena, old []event.Value) []event.Value {
+	r.expect(newRow)
+	return l.row(r, arena, event.Null(), old)
+}
+
+// oldRow knows that outside a full row, NULL stands for any column that is not part of the key.
+func (l *Layout) oldRow(r *reader, arena *Arena) []event.Value {
+	null := event.NotSent()
+	switch r.uint8() {
+	case oldKey:
+	case oldFullRow:
+		if l.FullOldRows {
+			null = event.Null()
+		}
+	default:
+		r.fail()
+	}
+	return l.row(r, arena, null, nil)
+}
+
+func (l *Layout) row(r *reader, arena *Arena, null event.Value, old []event.Value) []event.Value {
+	if int(r.uint16()) != len(l.Fields) {
+		r.fail()
+		return nil
+	}
+	row := arena.Row(l.Width)
+	for _, field := range l.Fields {
+		value := null
+		switch r.uint8() {
+		case textValue:
+			if text := r.take(r.uint32()); field.Slot != Skip {
+				value = arena.Value(text, field.Kind, field.Element)
+			}
+		case unchangedToast:
+			if value = event.NotSent(); old != nil && field.Slot != Skip {
+				value = old[field.Slot]
+			}
+		case nullValue:
+		default:
+			r.fail()
+			return nil
+		}
+		if field.Slot != Skip {
+			row[field.Slot] = value
+		}
+	}
+	return row
+}

@@ -1,0 +1,123 @@
+package cdc
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pgcep/pgcep/cdc/catalog"
+	"github.com/pgcep/pgcep/cdc/pgoutput"
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// projection decodes some of a table's columns.
+type projection struct {
+	schema *event.Schema
+	layout pgoutput.Layout
+}
+
+// project keeps the table's key and the columns that keep accepts.
+func project(table *plan.Table, columns []pgoutput.Column, types []catalog.Type, keep func(name string) bool) projection {
+	p := projection{schema: &event.Schema{}, layout: pgoutput.Layout{FullOldRows: table.Identity == plan.IdentityFull}}
+	for i, c := range columns {
+		field := pgoutput.Field{Slot: pgoutput.Skip, Kind: types[i].Kind, Element: types[i].Element}
+		if keep(c.Name) || slices.Contains(table.Key, c.Name) {
+			field.Slot = len(p.schema.Columns)
+			p.schema.Columns = append(p.schema.Columns, event.Column{Name: c.Name, Kind: field.Kind, SQLType: types[i].SQLType, Exact: true})
+		}
+		p.layout.Fields = append(p.layout.Fields, field)
+	}
+	p.layout.Width = len(p.schema.Columns)
+	for _, name := range table.Key {
+		p.schema.Key = append(p.schema.Key, p.schema.Index(name, true))
+	}
+	if slices.Contains(p.schema.Key, -1) {
+		p.schema.Key = nil
+	}
+	return p
+}
+
+func everyColumn(string) bool { return true }
+
+// relation is a table as the log describes it at the current position.
+type relation struct {
+	pgoutput.Relation
+
+	// The rest is worked out at the first row after a change of the table or the needs.
+	prepared bool
+	inbox    bool
+	// collection is empty if no rule reads the table.
+	collection    string
+	changes       bool
+	needed, whole projection
+	graphs        []*graphView
+}
+
+// relations follows tables by OID, and their columns by name.
+type relations struct {
+	source *Source
+	needs  plan.Needs
+	byOID  map[uint32]*relation
+	// builtinBases holds what the log said of domains.
+	builtinBases map[uint32]string
+}
+
+func (rs *relations) setNeeds(needs plan.Needs) {
+	rs.needs = needs
+	for oid, r := range rs.byOID {
+		rs.byOID[oid] = &relation{Relation: r.Relation}
+	}
+}
+
+// describe keeps the schemas of a table that is sent again unchanged, as after ANALYZE.
+func (rs *relations) describe(r pgoutput.Relation) {
+	if old := rs.byOID[r.OID]; old == nil || old.Schema != r.Schema || old.Name != r.Name || !slices.Equal(old.Columns, r.Columns) {
+		rs.byOID[r.OID] = &relation{Relation: r}
+	}
+}
+
+// need finds a renamed table by its OID, and a recreated one by its name.
+func (rs *relations) need(r *relation) *plan.TableNeed {
+	at := slices.IndexFunc(rs.needs.Tables, func(n plan.TableNeed) bool { return n.Table.OID == r.OID })
+	if at < 0 {
+		at = slices.IndexFunc(rs.needs.Tables, func(n plan.TableNeed) bool { return n.Table.Schema == r.Schema && n.Table.Name == r.Name })
+	}
+	if at < 0 {
+		return nil
+	}
+	return &rs.needs.Tables[at]
+}
+
+func (rs *relations) prepare(ctx context.Context, r *relation) error {
+	r.prepared, r.inbox = true, r.Schema == "pgcep" && r.Name == "inbox"
+	if r.inbox {
+		r.needed = inboxProjection(r.Columns)
+		return nil
+	}
+	need := rs.need(r)
+	if need == nil {
+		return nil
+	}
+	refs := make([]catalog.TypeRef, len(r.Columns))
+	for i, c := range r.Columns {
+		refs[i] = catalog.TypeRef{OID: c.Type, Modifier: c.Modifier, BuiltinBase: rs.builtinBases[c.Type]}
+	}
+	types, err := catalog.ResolveTypes(ctx, rs.source.pool, refs)
+	if err != nil {
+		return err
+	}
+	var members []graphMember
+	if rs.needs.Types&event.GraphTypes&^event.PushableTypes != 0 {
+		members = graphMembers(rs.source.config.Graphs, need.Table)
+	}
+	r.collection, r.changes = need.Table.Collection(), need.Changes
+	r.whole = project(need.Table, r.Columns, types, everyColumn)
+	r.needed = project(need.Table, r.Columns, types, func(name string) bool {
+		return need.AllColumns || slices.Contains(need.Columns, name) ||
+			slices.ContainsFunc(members, func(m graphMember) bool { return m.from == name || m.to == name })
+	})
+	for _, m := range members {
+		r.graphs = append(r.graphs, newGraphView(m, r.needed.schema))
+	}
+	return nil
+}

@@ -1,0 +1,219 @@
+package cdc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pgcep/pgcep/cdc/catalog"
+	"github.com/pgcep/pgcep/cdc/pgoutput"
+	"github.com/pgcep/pgcep/cdc/setup"
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// Load says which rows of a snapshot to read.
+type Load struct {
+	Table *plan.Table
+	// Columns are read beside the key. One that no longer exists is left out, as it is in the log.
+	Columns    []string
+	AllColumns bool
+	// OrderBy names a column of timestamps, RFC 3339 text or epoch milliseconds.
+	// Rows then come in its order, with it as their Time; those where it is NULL are left out.
+	OrderBy string
+	// Since and Until, unless zero, keep only the rows with Since <= OrderBy < Until.
+	Since, Until time.Time
+}
+
+// Rows reads a table's rows as DOCUMENT_INSERT events with no Position.
+type Rows struct {
+	snapshot   *Snapshot
+	cursor     string
+	collection string
+	projection projection
+	// timeSlot is the place of Load.OrderBy in a row, or -1.
+	timeSlot int
+	// fetch is how many rows to ask for, which follows their size.
+	fetch  int
+	done   bool
+	events []event.Event
+	arena  pgoutput.Arena
+}
+
+// query is a Load as SQL.
+type query struct {
+	columns     []string
+	from, order string
+}
+
+func (n *Snapshot) query(ctx context.Context, load Load) (q query, err error) {
+	found, err := catalog.Find(ctx, n.source.pool, []*plan.Table{load.Table})
+	if err != nil {
+		return q, err
+	}
+	t := found[0]
+	if t == nil {
+		return q, setup.Problem{What: fmt.Sprintf("table %s does not exist", load.Table.Collection())}
+	}
+	for _, c := range t.Columns {
+		if !c.Unsent && (load.AllColumns || slices.Contains(load.Columns, c.Name) || slices.Contains(load.Table.Key, c.Name)) ||
+			c.Name == columnName(&t.Table, load.OrderBy) {
+			q.columns = append(q.columns, quote(c.Name))
+		}
+	}
+	// The log does not count an inheritance child's rows as its parent's.
+	if q.from = "ONLY " + t.SQLName; t.Partitioned {
+		q.from = t.SQLName
+	}
+	if load.OrderBy == "" {
+		return q, nil
+	}
+	return q, q.orderByTime(t, load)
+}
+
+func (q *query) orderByTime(t *catalog.Table, load Load) error {
+	at := slices.IndexFunc(t.Columns, func(c plan.Column) bool { return c.Name == columnName(&t.Table, load.OrderBy) })
+	if at < 0 {
+		return setup.Problem{What: fmt.Sprintf("table %s has no column %s", t.Collection(), load.OrderBy)}
+	}
+	column := t.Columns[at]
+	when := quote(column.Name)
+	bound := func(at time.Time) string { return "'" + at.UTC().Format(time.RFC3339Nano) + "'::timestamptz" }
+	switch {
+	case column.Kind.IsNumber():
+		bound = func(at time.Time) string { return strconv.FormatInt(at.UnixMilli(), 10) }
+	case column.Kind == event.KindText:
+		when += "::text::timestamptz"
+	case column.Kind != event.KindTimestamp:
+		return setup.Problem{What: fmt.Sprintf("column %s of %s is %s, which is not a time", column.Name, t.Collection(), column.SQLType)}
+	}
+	q.from += " WHERE " + when + " IS NOT NULL"
+	if !load.Since.IsZero() {
+		q.from += " AND " + when + " >= " + bound(load.Since)
+	}
+	if !load.Until.IsZero() {
+		q.from += " AND " + when + " < " + bound(load.Until)
+	}
+	q.order = " ORDER BY " + when
+	for _, key := range t.Key {
+		q.order += ", " + quote(key)
+	}
+	return nil
+}
+
+// readError makes an ErrSetup of a table that cannot be read.
+func readError(collection string, err error) error {
+	switch sqlState(err) {
+	case codeInsufficientPrivilege, codeUndefinedTable, codeUndefinedColumn:
+		return setup.Problem{What: fmt.Sprintf("read the rows of %s: %v", collection, err)}
+	}
+	return fmt.Errorf("read the rows of %s: %w", collection, err)
+}
+
+// Count returns how many rows Open would give.
+func (n *Snapshot) Count(ctx context.Context, load Load) (int64, error) {
+	q, err := n.query(ctx, load)
+	if err != nil {
+		return 0, err
+	}
+	count, err := scalar(ctx, n.conn, "SELECT count(*) FROM "+q.from)
+	if err != nil {
+		return 0, readError(load.Table.Collection(), err)
+	}
+	return count, nil
+}
+
+// Open starts reading a table. Several Rows of one snapshot may be open at once.
+// A table that cannot be read gives an ErrSetup, and leaves the snapshot usable.
+func (n *Snapshot) Open(ctx context.Context, load Load) (*Rows, error) {
+	q, err := n.query(ctx, load)
+	if err != nil {
+		return nil, err
+	}
+	n.cursors++
+	r := &Rows{snapshot: n, cursor: fmt.Sprintf("rows_%d", n.cursors), collection: load.Table.Collection(), timeSlot: -1, fetch: 16}
+	declare := fmt.Sprintf("SAVEPOINT open; DECLARE %s NO SCROLL CURSOR FOR SELECT %s FROM %s%s; RELEASE open",
+		r.cursor, strings.Join(q.columns, ", "), q.from, q.order)
+	if err := n.conn.Exec(ctx, declare).Close(); err != nil {
+		_ = n.conn.Exec(ctx, "ROLLBACK TO open").Close() // if this fails, so does the next use
+		return nil, readError(r.collection, err)
+	}
+	if err := r.describe(ctx, load); err != nil {
+		return nil, readError(r.collection, err)
+	}
+	return r, nil
+}
+
+// describe takes the types from the cursor, whose lock keeps them from changing.
+func (r *Rows) describe(ctx context.Context, load Load) error {
+	statement, err := r.snapshot.conn.Prepare(ctx, "", "FETCH 0 FROM "+r.cursor, nil)
+	if err != nil {
+		return err
+	}
+	columns, refs := make([]pgoutput.Column, len(statement.Fields)), make([]catalog.TypeRef, len(statement.Fields))
+	for i, f := range statement.Fields {
+		columns[i].Name, refs[i] = f.Name, catalog.TypeRef{OID: f.DataTypeOID, Modifier: f.TypeModifier}
+	}
+	types, err := catalog.ResolveTypes(ctx, r.snapshot.source.pool, refs)
+	if err != nil {
+		return err
+	}
+	r.projection = project(load.Table, columns, types, everyColumn)
+	if load.OrderBy != "" {
+		r.timeSlot = r.projection.schema.Index(load.OrderBy, false)
+	}
+	return nil
+}
+
+// Next returns some rows, which are valid until the next call, and none at the end.
+func (r *Rows) Next(ctx context.Context) ([]event.Event, error) {
+	r.events = r.events[:0]
+	r.arena.Reset()
+	if r.done {
+		return nil, nil
+	}
+	result := r.snapshot.conn.ExecParams(ctx, fmt.Sprintf("FETCH %d FROM %s", r.fetch, r.cursor), nil, nil, nil, nil)
+	for result.NextRow() {
+		r.add(result.Values())
+	}
+	if _, err := result.Close(); err != nil {
+		return nil, readError(r.collection, err)
+	}
+	r.done = len(r.events) < r.fetch
+	r.fetch = max(1, min(maxBatchEvents, 4*r.fetch, maxBatchBytes*len(r.events)/(r.arena.Size()+1)))
+	for i := 0; r.timeSlot >= 0 && i < len(r.events); i++ {
+		var err error
+		if r.events[i].Time, err = event.AsTime(r.events[i].Fields[r.timeSlot]); err != nil {
+			return nil, fmt.Errorf("row %s of %s: %w", r.events[i].Document(), r.collection, err)
+		}
+	}
+	return r.events, nil
+}
+
+func (r *Rows) add(texts [][]byte) {
+	row := r.arena.Row(len(texts))
+	for i, text := range texts {
+		if field := r.projection.layout.Fields[i]; text != nil {
+			row[i] = r.arena.Value(text, field.Kind, field.Element)
+		} else {
+			row[i] = event.Null()
+		}
+	}
+	r.events = append(r.events, event.Event{Type: event.DocumentInsert, Collection: r.collection, Schema: r.projection.schema, Fields: row})
+}
+
+// Rows hands a table's rows to use, some at a time. They are valid only during that call.
+func (n *Snapshot) Rows(ctx context.Context, load Load, use func([]event.Event) error) error {
+	rows, err := n.Open(ctx, load)
+	for err == nil {
+		var events []event.Event
+		if events, err = rows.Next(ctx); len(events) == 0 {
+			break
+		}
+		err = use(events)
+	}
+	return err
+}

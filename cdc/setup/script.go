@@ -1,0 +1,59 @@
+package setup
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Script returns the SQL with which a DBA prepares the database for a role that
+// owns none of the tables. It holds the steps that are still missing, and the
+// grants, which are harmless to repeat. pgcep creates its slot by itself.
+func (s *State) Script(want Want, role string, resultSchemas []string) string {
+	var b strings.Builder
+	comment := func(text string) {
+		b.WriteString("-- " + strings.NewReplacer("\n", "\n-- ", "\r", " ").Replace(text) + "\n")
+	}
+	line := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
+	section := func(title string) { line(""); comment(title) }
+
+	comment(fmt.Sprintf("Prepares database %s for pgcep, which connects as %s.", s.Server.Database, role))
+	comment("Run it in that database, as a superuser or as an administrator who owns the tables.")
+	for _, problem := range s.SettingProblems(want) {
+		section("Apart from this script: " + problem.Error())
+	}
+	line("\nBEGIN;\nSET LOCAL lock_timeout = '%s';", lockTimeout)
+
+	section("The role. If it is new, give it a password afterwards.")
+	line("DO $pgcep$ BEGIN")
+	line("    IF NOT EXISTS (SELECT FROM pg_roles WHERE rolname = %s) THEN CREATE ROLE %s LOGIN; END IF;", literal(role), quote(role))
+	line("    IF NOT (SELECT rolreplication OR rolsuper FROM pg_roles WHERE rolname = %s) THEN %s END IF;", literal(role), s.Server.ReplicationGrant(role))
+	line("    IF NOT pg_has_role(%s, 'USAGE') THEN GRANT %s TO CURRENT_USER; END IF;", literal(role), quote(role))
+	line("END $pgcep$;")
+	line("GRANT CREATE ON DATABASE %s TO %s;", quote(s.Server.Database), quote(role))
+	line("CREATE SCHEMA IF NOT EXISTS pgcep AUTHORIZATION %s;", quote(role))
+	for _, schema := range resultSchemas {
+		line("GRANT USAGE, CREATE ON SCHEMA %s TO %s;", quote(schema), quote(role))
+	}
+	for _, t := range want.Tables {
+		if t.Lookup {
+			line("%s", selectGrant(t, role))
+		}
+	}
+
+	section("What the rules read. As their owner, pgcep can unpublish a table that loses its key.")
+	for _, step := range append(s.Rescues(), s.Additions(want)...) {
+		line("%s", step.SQL)
+	}
+	for _, p := range []*Publication{&s.Inserts, &s.Changes} {
+		line("ALTER PUBLICATION %s OWNER TO %s;", quote(p.Name), quote(role))
+	}
+
+	if !s.Guard {
+		section("This does so even while pgcep is down. It is left out where event triggers are not allowed.")
+		line("DO $optional$ BEGIN\n%s", guard(s.Changes.Name).createSQL())
+		line("EXCEPTION WHEN insufficient_privilege THEN RAISE NOTICE 'no event trigger: pgcep checks keys every few seconds instead';")
+		line("END $optional$;")
+	}
+	line("\nCOMMIT;")
+	return b.String()
+}

@@ -1,0 +1,132 @@
+package cdc
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgcep/pgcep/cdc/pgoutput"
+)
+
+const (
+	maxStatusInterval = time.Second
+	// A busy server answers only every half wal_sender_timeout, so one that is silent for this many is gone.
+	silentTimeouts = 4
+	// abandonedAfter frees the slot of a pipeline that hangs. It allows for loading a large lookup.
+	abandonedAfter = 10 * time.Minute
+	// A server that is shutting down asks for a reply as soon as it has the last one.
+	floodRequests = 10
+)
+
+// status is what we tell the server.
+type status struct {
+	confirmed     atomic.Uint64
+	serverTimeout time.Duration
+	wake          chan struct{}
+
+	// requests counts those for a reply since requestsSince.
+	requests      int
+	requestsSince time.Time
+}
+
+// Confirm lets the server forget the log before a cursor that is durably stored.
+// Nothing else ever moves the slot, so a slot ahead of the checkpoint means a gap.
+func (st *Stream) Confirm(c Cursor) {
+	for {
+		old := st.status.confirmed.Load()
+		if c.LSN <= old {
+			return
+		}
+		if st.status.confirmed.CompareAndSwap(old, c.LSN) {
+			nudge(st.status.wake)
+			return
+		}
+	}
+}
+
+func nudge(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+// replyRequested gives up on a fast shutdown, which would otherwise wait until we confirm everything.
+func (s *status) replyRequested() error {
+	if time.Since(s.requestsSince) > time.Second {
+		s.requests, s.requestsSince = 0, time.Now()
+	}
+	if s.requests++; s.requests >= floodRequests {
+		return errServerStopping
+	}
+	nudge(s.wake)
+	return nil
+}
+
+// message is built here because pglogrepl's sender shares unguarded state with the reader.
+func (s *status) message(wantReply bool) []byte {
+	data := []byte{pglogrepl.StandbyStatusUpdateByteID}
+	confirmed := s.confirmed.Load()
+	for range 3 { // written, flushed, applied
+		data = binary.BigEndian.AppendUint64(data, confirmed)
+	}
+	data = append(binary.BigEndian.AppendUint64(data, uint64(time.Now().UnixMicro()-pgoutput.UnixMicros(0))), 0)
+	if wantReply {
+		data[len(data)-1] = 1
+	}
+	message, _ := (&pgproto3.CopyData{Data: data}).Encode(nil) // fails only on a huge message
+	return message
+}
+
+// reportStatus runs on its own timer, so that a slow pipeline keeps its connection.
+func (st *Stream) reportStatus() error {
+	timeout := cmp.Or(st.status.serverTimeout, time.Minute)
+	interval := min(maxStatusInterval, timeout/4)
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		var quiet time.Duration
+		select {
+		case <-st.ctx.Done():
+			return context.Cause(st.ctx)
+		case <-st.status.wake:
+		case <-ticker.C:
+			if st.socket.waiting.Load() {
+				quiet = time.Duration(st.socket.quietTicks.Add(1)) * interval
+			}
+		}
+		if quiet > silentTimeouts*timeout {
+			return fmt.Errorf("the server has sent nothing for %s", quiet)
+		}
+		if time.Now().UnixNano()-st.lastNext.Load() > int64(abandonedAfter) {
+			_ = st.socket.Close()
+			return fmt.Errorf("gave up the slot, which nobody has read for %s", abandonedAfter)
+		}
+		if err := st.send(st.status.message(quiet > interval), timeout); err != nil {
+			return err
+		}
+	}
+}
+
+func (st *Stream) send(message []byte, timeout time.Duration) error {
+	conn := st.conn.Conn()
+	err := conn.SetWriteDeadline(time.Now().Add(timeout))
+	if err == nil {
+		_, err = conn.Write(message)
+	}
+	if err == nil {
+		return nil
+	}
+	// If the server hung up, it has said why, and Next is about to read that.
+	select {
+	case <-st.ctx.Done():
+	case <-time.After(goodbyeTimeout):
+	}
+	return fmt.Errorf("send status: %w", err)
+}
