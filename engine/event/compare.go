@@ -147,8 +147,8 @@ func compareDigits(a, b string) int {
 	bNegative, bWhole, bFraction := splitDigits(b)
 	order := 1
 	if aNegative == bNegative {
-		order = cmp.Or(cmp.Compare(len(aWhole), len(bWhole)), strings.Compare(aWhole, bWhole),
-			strings.Compare(strings.TrimRight(aFraction, "0"), strings.TrimRight(bFraction, "0")))
+		order = cmp.Or(cmp.Compare(len(aWhole), len(bWhole)), cmp.Compare(aWhole, bWhole),
+			cmp.Compare(strings.TrimRight(aFraction, "0"), strings.TrimRight(bFraction, "0")))
 	}
 	if aNegative {
 		return -order

@@ -16,12 +16,11 @@ func (v Value) String() string {
 	case KindNotSent:
 		return "(not sent)"
 	}
-	var buf [48]byte
-	text := v.AppendJSON(buf[:0])
+	text := v.AppendJSON(make([]byte, 0, 32))
 	if len(text) > 1 && text[0] == '"' {
 		text = text[1 : len(text)-1]
 	}
-	return string(text)
+	return view(text)
 }
 
 // AppendJSON appends v as JSON on one line. Numbers keep all their digits;

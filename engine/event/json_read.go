@@ -246,6 +246,9 @@ func (r *JSONReader) readObject(s string, i int, into *members) (end int, err er
 }
 
 func (r *JSONReader) readName(s string, i int) (name string, next int, err error) {
+	if end := jsontext.SkipPlain(s, i+1); end+1 < len(s) && s[i] == '"' && s[end] == '"' && s[end+1] == ':' {
+		return s[i+1 : end], jsontext.SkipSpace(s, end+2), nil
+	}
 	name, escaped, next, err := jsontext.ScanKey(s, i)
 	if escaped {
 		name = r.unescape(name)
@@ -256,14 +259,15 @@ func (r *JSONReader) readName(s string, i int) (name string, next int, err error
 func (r *JSONReader) readValue(s string, i int) (v Value, end int, err error) {
 	first := jsontext.At(s, i)
 	if first == '"' {
-		end, escaped, err := jsontext.ScanString(s, i)
-		if err != nil {
-			return v, end, err
+		if end := jsontext.SkipPlain(s, i+1); jsontext.At(s, end) == '"' {
+			return Text(s[i+1 : end]), end + 1, nil
 		}
-		if escaped {
-			return Text(r.unescape(s[i+1 : end-1])), end, nil
+		return r.readString(s, i)
+	}
+	if first >= '1' && first <= '9' {
+		if v, length := scanSmall(s[i:]); length > 0 && jsontext.At(s, i+length)|0x20 != 'e' {
+			return v, i + length, nil
 		}
-		return Text(s[i+1 : end-1]), end, nil
 	}
 	if end, err = jsontext.ScanValue(s, i, 0); err != nil {
 		return v, end, err
@@ -273,6 +277,17 @@ func (r *JSONReader) readValue(s string, i int) (v Value, end int, err error) {
 	}
 	v, err = ParseNumber(s[i:end])
 	return v, end, err
+}
+
+func (r *JSONReader) readString(s string, i int) (v Value, end int, err error) {
+	end, escaped, err := jsontext.ScanString(s, i)
+	switch {
+	case err != nil:
+		return v, end, err
+	case escaped:
+		return Text(r.unescape(s[i+1 : end-1])), end, nil
+	}
+	return Text(s[i+1 : end-1]), end, nil
 }
 
 func (r *JSONReader) unescape(body string) string {

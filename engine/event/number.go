@@ -48,8 +48,7 @@ func (v Value) Float() float64 {
 	case v.text == "" && v.num < 1<<53 && v.num > -1<<53:
 		return float64(v.num) / float64(powersOfTen[v.scale])
 	}
-	var buf [24]byte
-	f, _ := strconv.ParseFloat(v.digits(buf[:0]), 64) // too large gives ±Inf, which is the nearest
+	f, _ := strconv.ParseFloat(v.digits(nil), 64) // too large gives ±Inf, which is the nearest
 	return f
 }
 
@@ -88,27 +87,47 @@ func ParseNumber(text string) (Value, error) {
 
 // parseSmall reads plain digits that fit num and scale.
 func parseSmall(text string) (Value, bool) {
-	digits := strings.TrimPrefix(text, "-")
-	var n uint64
-	point := -1
-	for i := 0; i < len(digits); i++ {
-		switch c := digits[i]; {
-		case c-'0' <= 9 && n <= math.MaxInt64/10:
-			n = n*10 + uint64(c-'0')
-		case c == '.' && point < 0 && i > 0 && i < len(digits)-1 && len(digits)-i-1 <= maxScale:
-			point = i
-		default:
-			return Value{}, false
+	v, length := scanSmall(text)
+	return v, length > 0 && length == len(text)
+}
+
+// scanSmall is parseSmall for the start of text. The length is 0 if that is no such number.
+func scanSmall(text string) (v Value, length int) {
+	start := 0
+	if text != "" && text[0] == '-' {
+		start = 1
+	}
+	n, end := scanDigits(0, text, start)
+	if end == start {
+		return Value{}, 0
+	}
+	v.kind = KindInt
+	if point := end; point < len(text) && text[point] == '.' {
+		n, end = scanDigits(n, text, point+1)
+		if end == point+1 || end > point+1+maxScale {
+			return Value{}, 0
+		}
+		v.kind, v.scale = KindDecimal, int16(end-point-1)
+	}
+	if n > math.MaxInt64+uint64(start) {
+		return Value{}, 0
+	}
+	if v.num = int64(n); start == 1 {
+		v.num = -v.num
+	}
+	return v, end
+}
+
+// scanDigits appends the digits from text[i] on to n, which sticks at its maximum once it is too large.
+func scanDigits(n uint64, text string, i int) (uint64, int) {
+	for ; i < len(text) && text[i]-'0' <= 9; i++ {
+		if n > math.MaxInt64/10 {
+			n = math.MaxUint64
+		} else {
+			n = n*10 + uint64(text[i]-'0')
 		}
 	}
-	v, limit := Int(int64(n)), uint64(math.MaxInt64)
-	if len(digits) < len(text) {
-		v.num, limit = -v.num, limit+1
-	}
-	if point >= 0 {
-		v.kind, v.scale = KindDecimal, int16(len(digits)-point-1)
-	}
-	return v, digits != "" && n <= limit
+	return n, i
 }
 
 // wideDecimal returns mantissa × 10^exponent. It allocates only if the digits need rewriting.

@@ -143,12 +143,20 @@ var plain = func() (table [256]bool) {
 	return table
 }()
 
+// SkipPlain returns the first offset from i that is not an ASCII byte that stands for itself in a string.
+func SkipPlain(s string, i int) int {
+	for uint(i) < uint(len(s)) && plain[s[i]] {
+		i++
+	}
+	return i
+}
+
 // ScanString checks the string whose opening quote is at i, and returns its end.
 func ScanString(s string, i int) (end int, escaped bool, err error) {
 	for i++; i < len(s); {
 		switch c := s[i]; {
 		case plain[c]:
-			i++
+			i = SkipPlain(s, i)
 		case c == '"':
 			return i + 1, escaped, nil
 		case c == '\\':

@@ -39,10 +39,7 @@ func AppendString(dst []byte, s string) []byte {
 func AppendEscaped(dst []byte, s string) []byte {
 	const hex = "0123456789abcdef"
 	for len(s) > 0 {
-		run := 0
-		for run < len(s) && plain[s[run]] {
-			run++
-		}
+		run := SkipPlain(s, 0)
 		if dst, s = append(dst, s[:run]...), s[run:]; s == "" {
 			break
 		}

@@ -1,0 +1,132 @@
+package plan_test
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/expr"
+	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/template"
+)
+
+var templateScope = plan.Row{Schema: event.NewSchema("x", "total", "nothing", "unsent", "json_payload")}
+
+func templateRow(x string) []event.Value {
+	return []event.Value{event.Text(x), event.Decimal(1200050, 2), event.Null(), event.NotSent(), event.JSON(`{"a":1}`)}
+}
+
+var templateCases = []struct {
+	how           plan.Escaping
+	text, x, want string
+}{
+	{plan.EscapeNone, `$${total} ${ x } ${nothing} ${unsent} ${$}{x}`, "${total}", `$12000.50 ${total} null (not sent) ${x}`},
+	{plan.EscapeSlack, `<!here> *${x}*`, "<!channel> & @Here, a@b.c", "<!here> *&lt;!channel&gt; &amp; @\u200bHere, a@b.c*"},
+	{plan.EscapeSlack, `@${x}`, "channel", "@\u200bchannel"},
+	{plan.EscapeSlack, `from <${x}>`, "!channel", `from &lt;!channel>`},
+	{plan.EscapeSlack, `1 < ${x} > 0`, "2", `1 < 2 > 0`},
+	{plan.EscapeSlack, `<https://a.example/${x}/${x}|see ${x}>`, "a|b>", `<https://a.example/a%7Cb%3E/a%7Cb%3E|see a|b&gt;>`},
+	{plan.EscapeHeader, `Re: ${x}`, "a\r\nBcc: b\u2028", `Re: a  Bcc: b `},
+	{plan.EscapeAddress, `ops@a.example, ${x}`, "o'b+c@a.example", `ops@a.example, o'b+c@a.example`},
+	{plan.EscapeAddress, `${x}`, "a@a.example,<b@a.example>", `a@a.example  b@a.example `},
+	{plan.EscapeURL, `https://a.example/${x}?q=${x}`, "a b/?&é", `https://a.example/a%20b%2F%3F%26%C3%A9?q=a%20b%2F%3F%26%C3%A9`},
+	{plan.EscapeURL, `https://a.example/b/${x}`, "..", `https://a.example/b/%2E%2E`},
+	{plan.EscapeBody, ` {"a\"": "\\${x}", "b": ${x}, "c": [${total}, ${nothing}]}`, "\"\n", ` {"a\"": "\\\"\n", "b": "\"\n", "c": [12000.50, null]}`},
+	{plan.EscapeBody, `${json_payload}`, "", `{"a":1}`},
+	{plan.EscapeBody, `["${json_payload}", ${json_payload.a}, ${unsent}]`, "", `["{\"a\":1}", 1, "(not sent)"]`},
+	{plan.EscapeBody, `${x} "${x}"`, `"`, `" """`},
+}
+
+func TestTemplates(t *testing.T) {
+	for _, c := range templateCases {
+		parsed, err := templateScope.Template(c.text, c.how)
+		if err != nil {
+			t.Errorf("%s: %v", c.text, err)
+			continue
+		}
+		if got, err := template.Compile(parsed)(templateRow(c.x)); err != nil || got != c.want {
+			t.Errorf("%s gives %q, %v; want %q", c.text, got, err, c.want)
+		}
+	}
+}
+
+func TestTemplateDiagnostics(t *testing.T) {
+	for how, cases := range map[plan.Escaping]map[string]string{
+		plan.EscapeNone:  {`a ${x`: `${ | no closing }`, `${x} ${}`: `${} | needs a name`},
+		plan.EscapeURL:   {`https://a.example${x}`: `${x} | host`, `https://${x}.example/`: `${x} | host`, `${x}`: `${x} | host`},
+		plan.EscapeSlack: {`<@${x}>`: `${x} | mention`, `<https://${x}|a>`: `${x} | host`},
+		plan.EscapeBody: {
+			`{"a": ${x},}`: `all | invalid JSON`, `{${x}: 1}`: `all | a key in double quotes`,
+			`["\${x}"]`: `all | unknown escape`, `[-${x}]`: `all | a digit`, `${json_payload} x`: `all | nothing more`,
+		},
+	} {
+		for text, want := range cases {
+			_, err := templateScope.Template(text, how)
+			checkDiagnostic(t, text, err, want)
+		}
+	}
+	for text, want := range map[string]string{
+		`[1]`: `all | a JSON object`, `{}`: `all | no column`, `{"a":1,"A":2}`: `all | twice`, `{"${x}":1}`: `${x} | cannot name a column`,
+	} {
+		_, err := templateScope.TemplateColumns(text)
+		checkDiagnostic(t, text, err, want)
+	}
+}
+
+func TestTemplateColumns(t *testing.T) {
+	columns, err := templateScope.TemplateColumns(
+		`{"a": ${total}, "b": "${total}", "c": "${nothing}", "d": "<${x}>\t${total}", "e": {"k": [${x}, "${x}"]}, "f": 1.50, "g": "?", "h": null}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, c := range columns {
+		v, err := expr.Compile(c.Expr)(templateRow(`"`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, c.Name+" "+v.Kind().String()+" "+v.String())
+	}
+	const want = "a decimal 12000.50; b decimal 12000.50; c null null; d text <\">\t12000.50; " +
+		`e json {"k":["\"","\""]}; f decimal 1.50; g text ?; h null null`
+	if strings.Join(got, "; ") != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+// FuzzTemplate checks that data leaves a message with the structure that a harmless value gives it.
+func FuzzTemplate(f *testing.F) {
+	for _, c := range templateCases {
+		f.Add(uint8(c.how), c.text, c.x)
+	}
+	f.Fuzz(func(t *testing.T, n uint8, text, x string) {
+		_, _ = templateScope.TemplateColumns(text)
+		how := plan.Escaping(n) % (plan.EscapeBody + 1)
+		parsed, err := templateScope.Template(text, how)
+		if err != nil {
+			return
+		}
+		render := template.Compile(parsed)
+		got, err := render(templateRow(x))
+		harmless, harmlessErr := render(templateRow("a"))
+		if err != nil || harmlessErr != nil {
+			return
+		}
+		structure := map[plan.Escaping]string{plan.EscapeSlack: "<>", plan.EscapeHeader: "\r\n", plan.EscapeAddress: ",;<\r\n", plan.EscapeURL: "/?#@&"}
+		for _, c := range structure[how] {
+			if strings.Count(got, string(c)) != strings.Count(harmless, string(c)) {
+				t.Fatalf("data adds %q to %q", c, got)
+			}
+		}
+		if how == plan.EscapeBody && len(parsed.Parts) > 0 && parsed.Parts[0].Escaping != plan.EscapeNone && !json.Valid([]byte(got)) {
+			t.Fatalf("%q is not JSON", got)
+		}
+		if u, err := url.Parse(harmless); how == plan.EscapeURL && err == nil {
+			if with, err := url.Parse(got); err == nil && with.Host != u.Host {
+				t.Fatalf("data sets the host of %q", got)
+			}
+		}
+	})
+}
