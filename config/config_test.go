@@ -1,0 +1,249 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"gopkg.in/yaml.v3"
+)
+
+// write saves files, given as name and text in turn, and returns the first one's path.
+func write(t *testing.T, files ...string) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "my [files]")
+	for i := 0; i < len(files); i += 2 {
+		path := filepath.Join(dir, files[i])
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(files[i+1]), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return filepath.Join(dir, files[0])
+}
+
+func mustLoad(t *testing.T, files ...string) *Config {
+	t.Helper()
+	c, err := LoadOffline(write(t, files...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func equal(t *testing.T, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %#v, want %#v", got, want)
+	}
+}
+
+const everyKey = `
+postgres: {url: "postgres://app:${TEST_SECRET}@db/shop", slot: shop_cep, results_schema: reports}
+http: {listen: "0.0.0.0:9000", token: "${TEST_SECRET}", allowed_hosts: cep.internal, rules_may_use: [URLs, email]}
+smtp: {host: mail.example.com, tls: Implicit, username: u, password: "${TEST_SECRET}", from: CEP <cep@example.com>, ca_file: ca.pem}
+destinations:
+  team: &slack {type: SLACK, token: "${TEST_SECRET}", channel: "#team"}
+  other: {<<: *slack, channel: "#other"}
+  erp: {type: webhook, url: "https://example.com/${TEST_SECRET}", secret: "$${kept}", headers: {X-Key: "${TEST_UNSET:-fallback}"}, concurrency: 1}
+delivery: {timeout: 3s, concurrency: 2, retry: {initial_ms: 250, max: 1h30m, for: 2 days}}
+retention: 1w
+limits: {groups: 1_000, candidates: 20, bytes: 1.5 GB}
+cep:
+  enabled: yes
+  worker_threads: 3
+  io_threads: 5
+  cdc: {enabled: False, collections: [orders, billing.*]}
+  checkpointing: {enabled: true, path: /var/lib/cep, interval_ms: 2500}
+  backpressure: {enabled: off, threshold: 0.75}
+  default_stream: {buffer_size: 4096, partitions: 8, retention: 10m}
+graphs:
+  social: {vertices: {people: Person}, edges: {follows: {from: a, to: b}}}
+kafka:
+  bootstrap_servers: [k1:9092, k2:9092]
+  dataspace: shop
+  tls: true
+  sasl: {mechanism: SCRAM-SHA-512, username: u, password: "${TEST_SECRET}"}
+  producer_configs: {default: {acks: all, linger.ms: 0}, trigger: {acks: 1}}
+  consumer_configs: {events: {fetch.max.bytes: 1MB}}
+  topic_configs:
+    default: {default: {replication_factor: 3, rack_aware_mode: ENFORCED}, trigger: {partitions: 2}}
+    shop: {default: {retention_ms: 60000}, trigger: {replication_factor: 2}}
+cluster: {enabled: true}
+metrics: {namespace: shop_cep}
+`
+
+func TestEveryKey(t *testing.T) {
+	t.Setenv("TEST_SECRET", "hunter2")
+	c := mustLoad(t, "pgcep.yaml", everyKey)
+	secret := NewSecret("hunter2")
+	equal(t, c.Postgres, Postgres{NewSecret("postgres://app:hunter2@db/shop"), "shop_cep", "reports"})
+	equal(t, c.HTTP, HTTP{"0.0.0.0:9000", secret, []string{"cep.internal"}, []string{"urls", "email"}})
+	equal(t, c.SMTP, SMTP{"mail.example.com", 465, TLSImplicit, "u", secret, "CEP <cep@example.com>", Path(filepath.Join(filepath.Dir(c.File), "ca.pem"))})
+	equal(t, c.Destinations["other"], Destination{Type: "slack", Token: secret, Channel: "#other"})
+	equal(t, c.Destinations["erp"], Destination{
+		Type: "webhook", URL: NewSecret("https://example.com/hunter2"), Secret: NewSecret("${kept}"),
+		Headers: map[string]Secret{"X-Key": NewSecret("fallback")}, Concurrency: 1,
+	})
+	equal(t, c.Delivery, Delivery{3 * time.Second, 2, Retry{250 * time.Millisecond, 90 * time.Minute, 48 * time.Hour}})
+	equal(t, c.Retention, 7*24*time.Hour)
+	equal(t, c.Limits, Limits{1000, 20, 3 << 29})
+	equal(t, c.CEP, CEP{
+		true, 3, 5,
+		CDC{false, []string{"orders", "billing.*"}},
+		Checkpointing{true, "/var/lib/cep", 2500 * time.Millisecond},
+		Backpressure{false, 0.75},
+		DefaultStream{4096, 8, 10 * time.Minute},
+	})
+	equal(t, c.Graphs, map[string]Graph{"social": {map[string]string{"people": "Person"}, map[string]Edge{"follows": {From: "a", To: "b"}}}})
+	equal(t, []any{c.Kafka.TLS.Enabled, c.Kafka.SASL.Mechanism, c.Kafka.ProducerConfigs["trigger"].Acks, c.Kafka.ConsumerConfigs["events"].FetchMaxBytes},
+		[]any{true, "scram-sha-512", "1", 1 << 20})
+	equal(t, c.Topic("events"), Topic{8, 3, time.Minute, "enforced"})
+	equal(t, c.Topic("trigger"), Topic{2, 2, time.Minute, "enforced"})
+	if len(c.Warnings) != 1 || !strings.Contains(c.Warnings[0], "pgcep.yaml:17: cep.checkpointing.path has no effect") {
+		t.Errorf("warnings: %q", c.Warnings)
+	}
+}
+
+func TestSecretsCannotBePrinted(t *testing.T) {
+	t.Setenv("TEST_SECRET", "hunter2")
+	c := mustLoad(t, "pgcep.yaml", everyKey)
+	var out bytes.Buffer
+	hidden := struct{ unexported Config }{*c}
+	for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q", "%d"} {
+		fmt.Fprintf(&out, verb+verb+verb, c, c.Kafka, hidden)
+	}
+	_ = json.NewEncoder(&out).Encode(c)
+	_ = yaml.NewEncoder(&out).Encode(c)
+	slog.New(slog.NewTextHandler(&out, nil)).Info("", "config", c, "token", c.HTTP.Token)
+	if strings.Contains(out.String(), "hunter2") || !strings.Contains(out.String(), redacted) {
+		t.Error(out.String())
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	for text, want := range map[string]string{
+		"postgres:\n  ulr: hunter2":                       `:2: unknown key "postgres.ulr"; did you mean "url"?`,
+		"Postgres: {}":                                    `:1: unknown key "Postgres"; did you mean "postgres"?`,
+		"rule: []":                                        `did you mean "rules"?`,
+		"\n\ncluster: {colour: hunter2}":                  `:3: unknown key "cluster.colour"; the keys here are enabled`,
+		"smtp: {password:hunter2}":                        "smtp.password needs a colon and a space",
+		"smtp: {password: abc,hunter2}":                   "a value that holds a comma needs quotes",
+		"smtp:\n  password: *hunter2":                     "put it in quotes",
+		"smtp: {host: h, password: ${A}, from: hunter2}":  `line 1 has a variable inside { } or [ ]`,
+		"smtp:\n\thost: hunter2":                          "line 2 is indented with a tab",
+		"smtp: hunter2":                                   `smtp must hold "key: value" pairs`,
+		"smtp: {port: hunter2}":                           "smtp.port must be a whole number",
+		"smtp: {tls: hunter2}":                            "smtp.tls must be one of starttls, implicit, none",
+		"smtp: {host: h}":                                 "smtp.from must be the sender's address",
+		"http:\n  token: hunter2${TEST_UNSET}":            ":2: http.token uses the environment variable TEST_UNSET, which is not set",
+		"http: {token: [hunter2]}":                        "http.token takes a single value",
+		"http: {listen: ':8080'}":                         "http.token is required",
+		"http: {listen: 8080}":                            "must be host:port",
+		"postgres: {url: 'postgres://u:hunter2%@h/d'}":    "postgres.url is not a valid connection string",
+		"postgres: {slot: My-Slot}":                       "postgres.slot takes",
+		"retention: 7":                                    "must be a duration with its unit",
+		"retention: 1M0":                                  "must be a duration with its unit",
+		"retention: 999999999w":                           "must be a duration with its unit",
+		"retention_ms: 5m":                                "the key without _ms takes a duration",
+		"retention_ms: 10.000":                            "whole number of milliseconds",
+		"retention: 0s":                                   "must be at least 1 ms",
+		"retention: 1d\nretention_ms: 5":                  ":2: retention_ms repeats the setting of line 1",
+		"cep: {}\ncep: {}":                                ":2: cep is given twice, first on line 1",
+		"cep: {}\n---\ncep: {}":                           ":2: a second YAML document",
+		"cep: {worker_threads: 0}":                        "must be at least 1",
+		"cep: {backpressure: {threshold: 90}}":            "must be above 0 and at most 1",
+		"cluster: {enabled: true}":                        "needs a kafka block",
+		"kafka: {bootstrap_servers: [k]}":                 "takes host:port pairs",
+		"kafka: {bootstrap_servers: k:1, dataspace: a b}": "kafka.dataspace takes",
+		"metrics: {namespace: a-b}":                       "metrics.namespace takes",
+		"graphs: {g: {edges: {e: {from: a}}}}":            "needs the columns from and to",
+		"\nrule_files: [rules/*.epl]":                     ":2: rule_files: no file matches",
+		"a: &a {<<: *a}\ncep: *a":                         "must hold",
+
+		"destinations:\n  a: {type: slack, url: hooks.example.com/hunter2}":          ":2: destinations.a.url must be an http:// or https:// URL",
+		"destinations:\n  a:\n    type: slack\n    token: hunter2\n    channel: #x":  ":5: destinations.a.channel is required with a token",
+		"destinations: {a: {url: 'http://h/hunter2'}}":                               "destinations.a.type is required",
+		"destinations: {a: {type: webhook, url: 'http://h', token: hunter2}}":        "does not apply to a webhook destination",
+		"destinations: {a: {type: webhook, url: 'http://h', secret: whsec_hunter2}}": "must go on in base64",
+		"destinations: {a: {type: webhook, url: 'http://h', headers: {K:hunter2}}}":  "needs a space after its colon",
+		"http: {token: &t hunter2}\nrules: [{epl: *t}]":                              ":2: rules must not refer to an anchor",
+	} {
+		_, err := LoadOffline(write(t, "pgcep.yaml", text))
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q: got %v, want %q and no secret", text, err, want)
+		}
+	}
+}
+
+func TestWhatEachLoaderNeeds(t *testing.T) {
+	for _, name := range []string{"PGHOST", "PGPORT", "PGDATABASE", "PGSERVICE"} {
+		t.Setenv(name, "")
+	}
+	empty := write(t, "pgcep.yaml", "# nothing yet\n")
+	if _, err := Load(empty); err == nil || !strings.Contains(err.Error(), "postgres.url is required") {
+		t.Errorf("with no database: %v", err)
+	}
+	t.Setenv("PGDATABASE", "shop")
+	if c, err := Load(empty); err != nil || c.Delivery != Default().Delivery {
+		t.Errorf("with PGDATABASE: %v", err)
+	}
+	c, err := LoadForRules(write(t, "pgcep.yaml", "destinations: {a: {type: slack, url: '${TEST_UNSET}'}}"))
+	if err != nil || c.DestinationTypes()["a"] != "slack" {
+		t.Errorf("for rules alone: %v", err)
+	}
+}
+
+func TestInlineRulesKeepTheirPlaceAndNothingElse(t *testing.T) {
+	for text, want := range map[string]string{
+		"http: {token: s3cret}\nrules:\n  - epl: ${x} # note\n# smtp:\n  # password: s3cret\n\nretention: 1d\n": "\nrules:\n  - epl: ${x} # note\n\n\n\n",
+		"rules:\n- epl: |\n    # text\n#  token: s3cret\n":                                                      "rules:\n- epl: |\n    # text\n\n",
+		"---\r\n  retention: 1d\r\n  rules: [a]\r\n  http: {token: s3cret}\r\n":                                 "\n\n  rules: [a]\r\n  ",
+		`{"http": {"token": "é"}, "rules": ["a"], "retention": "1d"}`:                                           `{                        "rules": ["a"], }`,
+		"{\n \"retention\": \"1d\",\n \"rules\": []\n}":                                                         "{\n\n \"rules\": []\n}",
+	} {
+		c := mustLoad(t, "pgcep.yaml", text)
+		equal(t, c.Sources, []RuleSource{{c.File, want, true}})
+	}
+}
+
+func TestRuleFiles(t *testing.T) {
+	c := mustLoad(t, "pgcep.yaml", "rule_files: [rules/b.epl, rules/*, '*.yaml']\nrules: []",
+		"rules/a.epl", "A", "rules/b.epl", "B", "rules/._a.epl", "junk", "rules/c.YML", "http: {token: s3cret}\nrules: [c]")
+	dir := filepath.Dir(c.File)
+	equal(t, c.Sources, []RuleSource{
+		{dir + "/rules/b.epl", "B", false},
+		{dir + "/rules/a.epl", "A", false},
+		{dir + "/rules/c.YML", "\nrules: [c]", true},
+		{c.File, "\nrules: []", true},
+	})
+
+	before := c.Stamp()
+	equal(t, c.Stamp(), before)
+	if err := os.WriteFile(dir+"/rules/d.epl", nil, 0o600); err != nil || c.Stamp() == before {
+		t.Errorf("a new rule file leaves the stamp as it was: %v", err)
+	}
+}
+
+func TestFilesAsEditorsSaveThem(t *testing.T) {
+	const clean = "postgres:\n  slot: shop\nsmtp:\n  host: h\n  from: Zoë <z@example.com>\n"
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for _, text := range []string{"\uFEFF" + clean, strings.ReplaceAll(clean, "\n", " \r\n"), utf16, "---\n" + clean + "---\n"} {
+		c := mustLoad(t, "pgcep.yaml", text)
+		equal(t, []string{c.Postgres.Slot, c.SMTP.From}, []string{"shop", "Zoë <z@example.com>"})
+	}
+	_, err := LoadOffline(write(t, "pgcep.yaml", strings.ReplaceAll(clean, "ë", "\xeb")))
+	if err == nil || !strings.Contains(err.Error(), "line 5 is not UTF-8") {
+		t.Errorf("in Windows-1252: %v", err)
+	}
+}

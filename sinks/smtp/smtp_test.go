@@ -1,0 +1,144 @@
+package smtp
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/textproto"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pgcep/pgcep/config"
+	"github.com/pgcep/pgcep/internal/catcher"
+	"github.com/pgcep/pgcep/sinks"
+)
+
+var letter = sinks.Message{ID: "r1-0-0", Target: "ops@example.com", Subject: "Größe", Body: "text"}
+
+func start(t *testing.T, tls string) (*catcher.Catcher, config.SMTP) {
+	t.Helper()
+	c, err := catcher.Start(catcher.Options{TLS: tls, Username: "user", Password: "pass word"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.Close)
+	server := config.SMTP{
+		Host: c.SMTPHost, Port: c.SMTPPort, TLS: tls, From: "CEP <cep@example.com>", Username: "user", Password: config.NewSecret("pass word"),
+	}
+	if tls != "" {
+		server.CAFile = config.Path(filepath.Join(t.TempDir(), "ca.pem"))
+		if err := os.WriteFile(string(server.CAFile), c.Certificate, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return c, server
+}
+
+func send(t *testing.T, server config.SMTP, m sinks.Message) (string, error) {
+	t.Helper()
+	sink, err := New(server)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sink.Send(t.Context(), m)
+}
+
+func wantFailure(t *testing.T, server config.SMTP, m sinks.Message, permanent bool, reason string) {
+	t.Helper()
+	_, err := send(t, server, m)
+	if failure, ok := errors.AsType[*sinks.Error](err); !ok || failure.Permanent != permanent || !strings.Contains(failure.Reason, reason) {
+		t.Errorf("got %#v, want permanent=%t and %q", err, permanent, reason)
+	}
+}
+
+func TestTLSAndLogin(t *testing.T) {
+	for _, tls := range []string{config.TLSStartTLS, config.TLSImplicit} {
+		c, server := start(t, tls)
+		if _, err := send(t, server, letter); err != nil {
+			t.Fatalf("%s: %v", tls, err)
+		}
+		untrusting, wrongPassword := server, server
+		untrusting.CAFile, wrongPassword.Password = "", config.NewSecret("guess")
+		wantFailure(t, untrusting, letter, false, "certificate")
+		wantFailure(t, wrongPassword, letter, true, "535")
+		if got := c.Messages(catcher.Mail); len(got) != 1 || got[0].To != letter.Target || got[0].Subject != letter.Subject {
+			t.Errorf("%s: got %+v", tls, got)
+		}
+	}
+}
+
+func TestSTARTTLSIsNeverSkipped(t *testing.T) {
+	_, server := start(t, "")
+	server.TLS = config.TLSStartTLS
+	wantFailure(t, server, letter, false, "STARTTLS")
+}
+
+func TestMessageIDIsStableAndAResolutionAnswersIt(t *testing.T) {
+	c, server := start(t, "")
+	receipt, _ := send(t, server, letter)
+	again := letter
+	again.Resolution, again.Thread = true, receipt
+	if _, err := send(t, server, again); err != nil {
+		t.Fatal(err)
+	}
+	got := c.Messages(catcher.Mail)
+	for _, id := range []string{got[0].Header.Get("Message-Id"), got[1].Header.Get("Message-Id"), got[1].Header.Get("In-Reply-To")} {
+		if id != "<r1-0-0@example.com>" {
+			t.Errorf("got %q", id)
+		}
+	}
+}
+
+func TestDataAddsNoHeader(t *testing.T) {
+	c, server := start(t, "")
+	m := letter
+	m.Subject, m.Body = "a\r\nBcc: x@example.com", "Bcc: y@example.com\r\n\r\n"+strings.Repeat("long", 2000)
+	if _, err := send(t, server, m); err != nil {
+		t.Fatal(err)
+	}
+	if got := c.Messages(catcher.Mail)[0]; got.Header.Get("Bcc") != "" || got.To != letter.Target || got.Subject != "a Bcc: x@example.com" {
+		t.Errorf("got %+v", got.Header)
+	}
+	for _, m.Target = range []string{"", "nobody", "a@example.com\r\nRCPT TO:<b@example.com>"} {
+		wantFailure(t, server, m, true, "is not a mail address")
+	}
+}
+
+// scripted is a server that gives these replies in turn, and then hangs up.
+func scripted(t *testing.T, replies ...string) config.SMTP {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	context.AfterFunc(t.Context(), func() { _ = listener.Close() })
+	go func() {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		peer := textproto.NewConn(conn)
+		for _, reply := range replies {
+			if _ = peer.PrintfLine("%s", reply); reply == "354 go" {
+				_, _ = peer.ReadDotBytes()
+			} else {
+				_, _ = peer.ReadLine()
+			}
+		}
+	}()
+	return config.SMTP{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, TLS: config.TLSNone, From: "cep@example.com"}
+}
+
+func TestEachStepOfTheExchange(t *testing.T) {
+	wantFailure(t, scripted(t, "421 busy"), letter, false, "421")
+	wantFailure(t, scripted(t, "554 go away"), letter, true, "554")
+	wantFailure(t, scripted(t, "220 hi", "250 hi", "250 ok"), letter, false, "EOF")
+	wantFailure(t, scripted(t, "220 hi", "250 hi", "250 ok", "451 greylisted"), letter, false, "greylisted")
+	wantFailure(t, scripted(t, "220 hi", "250 hi", "250 ok", "550 no such user"), letter, true, "no such user")
+	if _, err := send(t, scripted(t, "220 hi", "250 hi", "250 ok", "250 ok", "354 go", "250 queued"), letter); err != nil {
+		t.Errorf("a hang-up after delivery gave %v", err)
+	}
+}
