@@ -1,0 +1,259 @@
+package store_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgcep/pgcep/config"
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/internal/outbox"
+	"github.com/pgcep/pgcep/internal/pgtest"
+	"github.com/pgcep/pgcep/internal/store"
+)
+
+// resultsRig is a migrated database and a result writer.
+type resultsRig struct {
+	testing.TB
+	db     *pgtest.Database
+	store  *store.Store
+	writer *store.ResultWriter
+	logged bytes.Buffer
+	nextID int
+}
+
+func newResultsRig(t testing.TB, options ...string) *resultsRig {
+	t.Helper()
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
+	r := &resultsRig{TB: t, db: pgtest.NewDatabase(t, options...)}
+	r.store = r.open(r.db)
+	r.must(r.store.Migrate(t.Context()))
+	r.writer = store.NewResultWriter("public", slog.New(slog.NewTextHandler(&r.logged, nil)))
+	return r
+}
+
+func (r *resultsRig) open(db *pgtest.Database) *store.Store {
+	s, err := store.Open(r.Context(), db.URL)
+	r.must(err)
+	r.Cleanup(s.Close)
+	return s
+}
+
+func (r *resultsRig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *resultsRig) result(actions ...event.Action) *event.Result {
+	r.nextID++
+	return &event.Result{ID: fmt.Sprint("r", r.nextID), Rule: "rule", Time: 1_000_000, Actions: actions}
+}
+
+func (r *resultsRig) commit(results ...*event.Result) {
+	r.Helper()
+	var written store.Written
+	r.must(pgx.BeginFunc(r.Context(), r.store.Pool(), func(tx pgx.Tx) (err error) {
+		written, err = r.writer.Write(r.Context(), tx, results)
+		return err
+	}))
+	written.Log()
+}
+
+// want compares a query's rows, as Postgres prints records.
+func (r *resultsRig) want(query string, rows ...string) {
+	r.Helper()
+	got := pgtest.Values[string](r.db, `SELECT q::text FROM (`+query+`) q`)
+	if strings.Join(got, "\n") != strings.Join(rows, "\n") {
+		r.Errorf("%s\n got %q\nwant %q", query, got, rows)
+	}
+}
+
+// runOutbox drains the queues of tables until stop is called.
+func (r *resultsRig) runOutbox() (stop func()) {
+	retry := config.Retry{Initial: 10 * time.Millisecond, Max: time.Second, For: time.Hour}
+	ctx, cancel := context.WithCancel(r.Context())
+	var running sync.WaitGroup
+	running.Go(func() { outbox.New(r.store.Outbox("public"), nil, outbox.Options{Retry: retry}).Run(ctx) })
+	r.Cleanup(running.Wait)
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (r *resultsRig) awaitNonePending() {
+	r.db.Await(`SELECT count(*) = 0 FROM pgcep.deliveries WHERE status = 'pending'`)
+}
+
+func alertAction(message string) event.Action {
+	return event.Action{Type: event.ActionAlert, Category: "c", Severity: "info", Message: message}
+}
+
+func (r *resultsRig) alertWith(message string, v event.Value) *event.Result {
+	result := r.result(alertAction(message))
+	result.Schema, result.Row = event.NewSchema("v"), []event.Value{v}
+	return result
+}
+
+func TestNoAlertPoisonsTheCommit(t *testing.T) {
+	r := newResultsRig(t)
+	amount, _ := event.ParseNumber("12345678901234567890.12")
+	r.commit(
+		r.alertWith("it's \"fine\" €", amount),
+		r.alertWith("nul\x00 bad\xff", event.Text("a\x00b\\u0000")),
+		r.alertWith("surrogates", event.JSON(`"\ud800 \ud83d\ude00"`)),
+		r.alertWith("huge", event.JSON(`1e999999`)),
+	)
+	r.want(`SELECT id, message, data->>'v', data->>'json' FROM pgcep.alerts ORDER BY id`,
+		`(r1,"it's ""fine"" €",12345678901234567890.12,)`, `(r2,"nul� bad�","a�b\\u0000",)`,
+		`(r3,surrogates,"� 😀",)`, `(r4,huge,,"{""v"":1e999999}")`)
+}
+
+func TestResultsInALatin1Database(t *testing.T) {
+	r := newResultsRig(t, "ENCODING 'LATIN1'")
+	r.commit(r.alertWith("é", event.Text("é")), r.alertWith("é €", event.Text("\x00")),
+		r.result(event.Action{Type: event.ActionSlack, Target: "ops", Message: "€"}),
+		r.row(event.ActionDBWrite, "t", event.NewSchema("v"), event.Text("é")),
+		r.row(event.ActionDBWrite, "t", event.NewSchema("v"), event.Text("€")))
+	r.want(`SELECT message, data->>'v' FROM pgcep.alerts ORDER BY id`, `(é,é)`, `("é U+20AC",U+FFFD)`)
+	r.want(`SELECT kind FROM pgcep.deliveries ORDER BY seq`, `(slack)`, `(db_write)`)
+	r.want(`SELECT v FROM t`, `(é)`)
+}
+
+func TestAResolutionClosesItsIncident(t *testing.T) {
+	r := newResultsRig(t)
+	incident := func(name string, resolved bool, actions ...event.Action) *event.Result {
+		result := r.result(actions...)
+		result.Incident, result.Resolved = name, resolved
+		return result
+	}
+	r.commit(incident("a", false, alertAction("first"), alertAction("second")), incident("b", false, alertAction("other")))
+	r.commit(incident("a", true), incident("a", false, alertAction("again")),
+		incident("c", false, alertAction("brief")), incident("c", true, alertAction("over")))
+	r.want(`SELECT id FROM pgcep.alerts WHERE resolved_at IS NULL ORDER BY seq`, `(r2)`, `(r4)`)
+	r.want(`SELECT count(*) FROM pgcep.alerts WHERE resolved_at = to_timestamp(1)`, `(4)`)
+}
+
+func TestLogLinesWaitForTheCommit(t *testing.T) {
+	r := newResultsRig(t)
+	tx := r.db.Begin()
+	written, err := r.writer.Write(t.Context(), tx, []*event.Result{r.result(event.Action{Type: event.ActionLog, Message: "a\nb"})})
+	before := r.logged.Len()
+	if written.Log(); err != nil || before > 0 || !strings.Contains(r.logged.String(), `msg="a\nb" rule=rule result_id=r1`) {
+		t.Errorf("%v, %q", err, r.logged.String())
+	}
+}
+
+func TestSilences(t *testing.T) {
+	r := newResultsRig(t)
+	fire := func(rule string, user int64) *event.Result {
+		result := r.result(alertAction("m"), event.Action{Type: event.ActionSlack, Target: "ops"}, event.Action{Type: event.ActionKafka, Target: "t"})
+		result.Rule, result.GroupSchema, result.Group = rule, event.NewSchema("userId", "zone"), []event.Value{event.Int(user), event.Null()}
+		return result
+	}
+	whole, err := r.store.AddSilence(t.Context(), "Noisy", nil, time.Hour, "deploying")
+	r.must(err)
+	_, err = r.store.AddSilence(t.Context(), "logins", map[string]string{"userid": "7"}, time.Hour, "")
+	r.must(err)
+	r.commit(fire("noisy", 1), fire("logins", 7), fire("logins", 8), r.result(alertAction("ungrouped")))
+	r.must(r.store.EndSilence(t.Context(), whole.ID))
+	r.commit(fire("noisy", 1))
+
+	r.want(`SELECT id FROM pgcep.alerts WHERE silenced ORDER BY seq`, `(r1)`, `(r2)`)
+	r.want(`SELECT id FROM pgcep.deliveries WHERE kind = 'slack' ORDER BY seq`, `(r3-1)`, `(r5-1)`)
+	r.want(`SELECT count(*) FROM pgcep.deliveries WHERE kind = 'kafka'`, `(4)`)
+	if left, err := r.store.Silences(t.Context()); err != nil || len(left) != 1 || left[0].Group["userid"] != "7" {
+		t.Errorf("got %+v, %v", left, err)
+	}
+	if err := r.store.EndSilence(t.Context(), "junk"); !errors.Is(err, store.ErrNoRecord) {
+		t.Error(err)
+	}
+}
+
+func TestPagingAcknowledgingAndPruning(t *testing.T) {
+	r := newResultsRig(t)
+	for range 5 {
+		r.commit(r.result(alertAction("m"), event.Action{Type: event.ActionWebhook, Target: "erp"}))
+	}
+	first, err := r.store.AcknowledgeAlert(t.Context(), "r4")
+	r.must(err)
+	if again, err := r.store.AcknowledgeAlert(t.Context(), "r4"); err != nil || !again.AcknowledgedAt.Equal(*first.AcknowledgedAt) {
+		t.Errorf("acknowledging again gave %+v, %v", again, err)
+	}
+	r.db.Exec(`UPDATE pgcep.deliveries SET status = 'delivered', finished_at = now() WHERE id = 'r4-1'`)
+
+	var ids []string
+	alerts, deliveries := store.AlertFilter{Limit: 2, Unacknowledged: true}, store.DeliveryFilter{Limit: 2, Status: "Pending"}
+	for range 2 {
+		alertPage, next, err := r.store.Alerts(t.Context(), alerts)
+		r.must(err)
+		alerts.Cursor = next
+		deliveryPage, next, err := r.store.Deliveries(t.Context(), deliveries)
+		r.must(err)
+		deliveries.Cursor = next
+		ids = append(ids, alertPage[0].ID, alertPage[1].ID, deliveryPage[0].ID, deliveryPage[1].ID)
+	}
+	if got := strings.Join(ids, " ") + alerts.Cursor + deliveries.Cursor; got != "r5 r3 r5-1 r3-1 r2 r1 r2-1 r1-1" {
+		t.Error(got)
+	}
+
+	const kept = `SELECT (SELECT count(*) FROM pgcep.alerts) a, (SELECT count(*) FROM pgcep.deliveries) d`
+	r.must(r.store.Prune(t.Context(), time.Hour))
+	r.want(kept, `(5,5)`)
+	r.must(r.store.Prune(t.Context(), time.Microsecond))
+	r.want(kept, `(4,4)`)
+}
+
+func TestClaimsKeepAnIncidentInOrder(t *testing.T) {
+	r := newResultsRig(t)
+	box, queue := r.store.Outbox("public"), outbox.Queue{Kind: event.ActionSlack, Destination: "ops"}
+	for _, incident := range []string{"i", "i", ""} {
+		result := r.result(event.Action{Type: event.ActionSlack, Target: "ops"})
+		result.Incident = incident
+		r.commit(result)
+	}
+	claim := func(limit int, want string) {
+		t.Helper()
+		claimed, err := box.Claim(t.Context(), queue, limit, time.Hour)
+		var got []string
+		for _, d := range claimed {
+			got = append(got, d.ID+d.Thread)
+		}
+		if err != nil || strings.Join(got, " ") != want {
+			t.Fatalf("claimed %q, want %q: %v", got, want, err)
+		}
+	}
+	claim(1, "r1-0")
+	claim(9, "r3-0")
+	r.must(box.Extend(t.Context(), []string{"r1-0"}, 0)) // as if its process had died
+	claim(9, "r1-0 r2-0")
+	r.must(box.Settle(t.Context(), queue, []outbox.Outcome{
+		{ID: "r1-0", Status: outbox.Delivered, Attempted: true, Receipt: "@ts"}, {ID: "r2-0", Status: outbox.Pending},
+	}))
+	claim(9, "r2-0@ts")
+
+	for _, id := range []string{"r1-0", "r2-0", "r3-0"} {
+		r.must(box.Settle(t.Context(), queue, []outbox.Outcome{{ID: id, Status: outbox.Dead, Attempted: true, Error: "gone\x00"}}))
+	}
+	r.want(`SELECT status, attempts, last_error FROM pgcep.deliveries ORDER BY seq`, `(delivered,1,)`, `(dead,1,gone�)`, `(dead,1,gone�)`)
+	r.want(`SELECT category, data->>'delivery' FROM pgcep.alerts`, `(system,r2-0)`)
+	if _, err := r.store.RetryDelivery(t.Context(), "r1-0"); !errors.Is(err, store.ErrNotRetryable) {
+		t.Error(err)
+	}
+	if n, err := r.store.RetryDeadDeliveries(t.Context(), "ops"); n != 2 || err != nil {
+		t.Errorf("retried %d: %v", n, err)
+	}
+	claim(9, "r2-0@ts r3-0")
+}
