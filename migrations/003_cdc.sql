@@ -53,9 +53,13 @@ BEGIN
         created AS (
             INSERT INTO pgcep.known_relations SELECT * FROM present p
             WHERE NOT EXISTS (SELECT FROM pgcep.known_relations WHERE relation = p.relation)
-            ON CONFLICT DO NOTHING RETURNING *)
-        SELECT * FROM (SELECT *, false AS created FROM dropped UNION ALL SELECT *, true FROM created) c
+            ON CONFLICT DO NOTHING RETURNING *),
+        changes AS (SELECT *, false AS created FROM dropped UNION ALL SELECT *, true FROM created)
+        SELECT * FROM changes c
         WHERE NOT EXISTS (SELECT FROM pgcep.result_tables r WHERE (r.schema_name, r.table_name) = (c.schema_name, c.table_name))
+          -- An index that was only rebuilt, on a table that stayed, is no news.
+          AND NOT coalesce((SELECT bool_or(o.index_name = c.index_name) AND bool_and(o.index_name IS NOT NULL) FROM changes o
+                            WHERE (o.schema_name, o.table_name) = (c.schema_name, c.table_name) AND o.created <> c.created), false)
         ORDER BY c.created, c.created = (index_name IS NOT NULL), relation
     LOOP
         PERFORM pgcep.append('ddl', convert_to(to_json(change)::text, 'UTF8'));

@@ -97,7 +97,7 @@ func (s *Server) Restart(settings ...string) {
 }
 
 // Standby starts a streaming standby of s, through the physical slot "standby".
-// On 17 and newer, pg_sync_replication_slots() works on it.
+// On 17 and newer, the setting sync_replication_slots=on makes it keep failover slots.
 func (s *Server) Standby(settings ...string) *Server {
 	s.t.Helper()
 	server, err := s.Copy(patient(s.t), "standby", append(settings, "hot_standby_feedback=on")...)

@@ -1,0 +1,232 @@
+package cdc
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/pgcep/pgcep/internal/pgtest"
+)
+
+func isGap(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	if !errors.Is(err, ErrGap) {
+		t.Errorf("got %v, want a gap", err)
+	}
+	contains(t, err, append(parts, "pgcep reset")...)
+}
+
+func TestAHeldSlotIsBusy(t *testing.T) {
+	t.Parallel()
+	r := watch(t, orders, "orders")
+	second := attach(t, r.Database, Config{}).source
+	_, err := second.Open(r.ctx)
+	raced := second.explain(r.ctx, (&Stream{source: second}).connect(r.ctx))
+	for _, err := range []error{err, raced, second.DropSlot(r.ctx), second.Teardown(r.ctx)} {
+		if !errors.Is(err, ErrBusy) {
+			t.Errorf("got %v", err)
+		}
+	}
+	r.Exec("INSERT INTO orders VALUES (1)")
+	r.expect("INSERT orders id=1 total=null")
+}
+
+func TestAnotherDatabasesSlotIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	theirs := watch(t, orders)
+	theirs.close()
+	db := pgtest.NewDatabase(t)
+	db.Slot = theirs.Slot
+	r := attach(t, db, Config{})
+	contains(t, r.source.Preflight(r.ctx, r.needs), "belongs to another database")
+	contains(t, r.tryOpen(Cursor{}), "belongs to another database")
+	must(t, r.source.Teardown(r.ctx))
+	theirs.open(theirs.cursor)
+}
+
+func TestADroppedPublicationIsAGap(t *testing.T) {
+	t.Parallel()
+	r := watch(t, orders, "orders")
+	start := r.cursor
+	r.Exec("DROP PUBLICATION " + r.Slot + "_inserts")
+	r.Exec("INSERT INTO orders VALUES (1)")
+	isGap(t, r.failure(), r.Slot+"_inserts")
+	_, err := r.source.Recheck(r.ctx, r.needs)
+	isGap(t, err)
+	isGap(t, r.source.Publish(r.ctx, r.needs))
+
+	// Creating it again does not cover the change.
+	r.Exec("CREATE PUBLICATION " + r.Slot + "_inserts")
+	r.open(start)
+	isGap(t, r.failure())
+
+	r.close()
+	must(t, r.source.DropSlot(r.ctx))
+	r.install()
+	r.open(r.cursor)
+	r.recheck()
+	r.Exec("INSERT INTO orders VALUES (2)")
+	r.expect("INSERT orders id=2 total=null")
+}
+
+func TestAnInvalidatedSlotAndARestoredCopyAreGaps(t *testing.T) {
+	t.Parallel()
+	server := pgtest.NewServer(t, "max_slot_wal_keep_size=1MB")
+	r := watchOn(t, server.NewDatabase(t), orders, "orders")
+	r.close()
+	restored := attach(t, r.On(server.Restore()), Config{})
+	isGap(t, restored.tryOpen(r.cursor), "does not exist")
+
+	pgtest.Eventually(t, "the slot to be invalidated", func() bool {
+		r.Exec("SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")
+		r.Exec("CHECKPOINT")
+		return r.slot().Invalidated
+	})
+	raced := r.source.explain(r.ctx, (&Stream{source: r.source}).connect(r.ctx))
+	for _, err := range []error{r.tryOpen(r.cursor), raced} {
+		if isGap(t, err); !errors.Is(err, ErrSlotInvalidated) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestOnlyAFailoverSlotSurvivesPromotion(t *testing.T) {
+	t.Parallel()
+	primary := pgtest.NewServer(t)
+	db := primary.NewDatabase(t)
+	r := watchOn(t, db, orders, "orders")
+	failover := db.Version() >= 17
+	var settings []string
+	if failover {
+		settings = append(settings, "sync_replication_slots=on")
+	}
+	standby := primary.Standby(settings...)
+	promoted := attach(t, db.On(standby), Config{})
+	promoted.needs = r.needs
+	if failover {
+		pgtest.Eventually(t, "the slot to be synchronised", func() bool {
+			r.Exec("SELECT pg_log_standby_snapshot()")
+			r.drain()
+			r.stream.Confirm(r.cursor)
+			return pgtest.Value[bool](promoted.Database, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE synced AND NOT temporary)")
+		})
+	}
+	r.close()
+	r.Exec("INSERT INTO orders VALUES (1)")
+	promoted.Await("SELECT count(*) = 1 FROM orders")
+	contains(t, promoted.tryOpen(r.cursor), "read-only standby")
+	primary.Crash()
+	standby.Promote()
+	if !failover {
+		isGap(t, promoted.tryOpen(r.cursor))
+		return
+	}
+	promoted.open(r.cursor)
+	promoted.recheck()
+	promoted.expect("INSERT orders id=1 total=null")
+}
+
+func TestASlowReaderOutlastsTheServersTimeouts(t *testing.T) {
+	t.Parallel()
+	db := pgtest.NewDatabase(t)
+	db.URL += "&wal_sender_timeout=2s"
+	r := watchOn(t, db, orders, "orders")
+	r.close()
+	if db.Version() >= 17 {
+		db.Exec("ALTER DATABASE " + db.Name + " SET transaction_timeout = '2s'")
+	}
+	r.open(r.cursor)
+	r.Exec("INSERT INTO orders SELECT generate_series(1, 100000)")
+	r.Await(`SELECT reply_time > $2 FROM pg_stat_replication JOIN pg_replication_slots ON pid = active_pid WHERE slot_name = $1`,
+		r.Slot, time.Now().Add(3*time.Second))
+	for rows := 0; rows < 100000; {
+		rows += len(eventsOf(r.next().Entries))
+	}
+}
+
+func TestAStalledConnectionEndsTheStreamAndFreesTheSlot(t *testing.T) {
+	t.Parallel()
+	db := pgtest.NewDatabase(t)
+	link := newLink(t, db, 0)
+	db.URL += "&wal_sender_timeout=500ms"
+	r := watchOn(t, db, orders, "orders")
+	link.stalled.Store(true)
+	contains(t, r.failure(), "the server has sent nothing")
+	r.Await("SELECT NOT active FROM pg_replication_slots WHERE slot_name = $1", r.Slot)
+	link.stalled.Store(false)
+}
+
+func TestFindingsAreToldOnceThroughTheLog(t *testing.T) {
+	t.Parallel()
+	r := watch(t, orders, "orders")
+	r.recheck()
+	r.Exec("DROP TABLE orders")
+	r.recheck("dropped orders")
+	r.Exec(orders + "INSERT INTO orders VALUES (1)")
+	restarted := attach(t, r.Database, Config{})
+	restarted.needs = r.needs
+	restarted.recheck("gap orders")
+	r.recheck()
+	r.Exec("INSERT INTO orders VALUES (2)")
+
+	var got []string
+	for _, entry := range slices.DeleteFunc(r.drain(), func(e Entry) bool { return e.Kind == KindHeartbeat }) {
+		for _, f := range entry.Findings {
+			got = append(got, string(f.Kind))
+		}
+		got = append(got, show(entry.Events)...)
+	}
+	equal(t, got, "dropped", "gap", "INSERT orders id=2 total=null")
+}
+
+func TestTheRecheckSeesWhatSendsNoEvents(t *testing.T) {
+	t.Parallel()
+	r := watch(t, orders+"CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY LIST (id)", "orders", "parts")
+	r.needs.Tables[1].Lookup = true
+	inserts, changes := "ALTER PUBLICATION "+r.Slot+"_inserts ", "ALTER PUBLICATION "+r.Slot+"_changes "
+	for _, c := range []struct {
+		sql  string
+		want []string
+	}{
+		{"ANALYZE", nil},
+		{"VACUUM FULL orders", nil},
+		{"CREATE TABLE part PARTITION OF parts DEFAULT", []string{"reload parts"}},
+		{"VACUUM FULL part", []string{"reload parts"}},
+		{"ALTER TABLE orders ADD note text DEFAULT 'x'", []string{"changed orders"}},
+		{"ALTER TABLE orders REPLICA IDENTITY FULL", []string{"changed orders"}},
+		{changes + "DROP TABLE orders", []string{"gap orders"}},
+		{inserts + "DROP TABLE orders;" + inserts + "ADD TABLE orders", []string{"gap orders"}},
+		{inserts + "DROP TABLE pgcep.inbox", []string{"gap"}},
+		{changes + "SET (publish = 'update')", []string{"gap"}},
+		{"ALTER TABLE part SET UNLOGGED", []string{"dropped parts"}},
+		{"ALTER TABLE part SET LOGGED", []string{"gap parts"}},
+		{"ALTER TABLE orders RENAME TO sales", []string{"notice orders"}},
+		{orders, []string{"gap orders"}},
+	} {
+		t.Log(c.sql)
+		r.Exec(c.sql)
+		r.recheck(c.want...)
+		r.recheck()
+	}
+	if r.Version() >= 15 {
+		r.Exec(inserts + "DROP TABLE orders;" + inserts + "ADD TABLE orders WHERE (id < 0)")
+		r.recheck("gap orders")
+	}
+	r.Exec("INSERT INTO orders VALUES (1); DELETE FROM orders")
+	r.expect("INSERT orders id=1 total=null", "DELETE orders id=1 total=not sent")
+}
+
+func TestAGapLastsUntilItsTransactionsEnd(t *testing.T) {
+	t.Parallel()
+	r := watchOn(t, pgtest.NewServer(t).NewDatabase(t), orders, "orders")
+	r.Exec("DROP TABLE orders;" + orders)
+	tx := r.Begin()
+	_, err := tx.Exec(r.ctx, "INSERT INTO orders VALUES (1)")
+	must(t, err)
+	r.recheck("gap orders")
+	r.recheck()
+	must(t, tx.Commit(r.ctx))
+	r.recheck("gap orders")
+	r.recheck()
+}

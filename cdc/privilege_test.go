@@ -1,0 +1,151 @@
+package cdc
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/internal/pgtest"
+)
+
+// ordinaryRole connects with the least that pgcep can run on.
+func ordinaryRole(db *pgtest.Database) *pgtest.Database {
+	role := db.Name + "_cep"
+	db.Exec("CREATE ROLE " + role + " LOGIN REPLICATION; GRANT CREATE ON DATABASE " + db.Name + " TO " + role)
+	return db.As(role)
+}
+
+func TestPublicationsThatADBAKeeps(t *testing.T) {
+	t.Parallel()
+	dba := pgtest.NewDatabase(t)
+	dba.Exec(orders + "CREATE TABLE spare (id int PRIMARY KEY)")
+	r := attach(t, ordinaryRole(dba), Config{})
+	r.need("orders", "spare")
+	r.migrate()
+	contains(t, r.source.Publish(r.ctx, r.needs), "only the table's owner, postgres, may")
+	equal(t, r.published("inserts"))
+
+	survey, err := r.source.Survey(r.ctx, r.needs)
+	must(t, err)
+	for _, step := range survey.State.Additions(survey.Want) {
+		dba.Exec(step.SQL)
+	}
+	r.need("orders")
+	r.install()
+	must(t, r.source.Unpublish(r.ctx, r.needs))
+	equal(t, r.published("changes"), "orders", "spare")
+	r.open(r.cursor)
+	dba.Exec("INSERT INTO orders VALUES (1); INSERT INTO spare VALUES (1)")
+	r.expect("INSERT orders id=1 total=null")
+
+	dba.Exec("ALTER TABLE spare DROP id")
+	contains(t, r.recheck("notice"), "The application is affected", "DROP TABLE ONLY public.spare;")
+	dba.Exec("DROP TABLE orders;" + orders)
+	contains(t, r.recheck("dropped orders"), "ADD TABLE ONLY public.orders;")
+	r.recheck()
+}
+
+func TestAWholesalePublicationIsRefused(t *testing.T) {
+	t.Parallel()
+	r := attach(t, pgtest.NewDatabase(t), Config{})
+	r.Exec("CREATE PUBLICATION " + r.Slot + "_changes FOR ALL TABLES")
+	if err := r.source.Preflight(r.ctx, r.needs); !errors.Is(err, ErrSetup) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnyRoleCanEmitAMessageButNotAnEvent(t *testing.T) {
+	t.Parallel()
+	r := watch(t, orders, "orders")
+	stranger := ordinaryRole(r.Database)
+	stranger.Exec(`SELECT pg_logical_emit_message(true, 'pgcep', '{"kind": "rules", "time": "2040-01-01"}')`)
+	for _, sql := range []string{"SELECT pgcep.append('events', '')", "INSERT INTO pgcep.inbox VALUES ('events', '')", "SELECT pgcep.emit('x')"} {
+		if _, err := stranger.Pool.Exec(r.ctx, sql); sqlState(err) != codeInsufficientPrivilege {
+			t.Errorf("%s: got %v", sql, err)
+		}
+	}
+	for _, entry := range r.drain() {
+		if entry.Kind != KindHeartbeat || entry.Payload != nil || entry.Time > r.serverTime() {
+			t.Errorf("got %+v", entry)
+		}
+	}
+}
+
+func TestAwkwardNamesStayNames(t *testing.T) {
+	t.Parallel()
+	db := pgtest.NewDatabase(t)
+	db.Slot = "1_" + db.Slot
+	const table = `"Bil ling"."it's ""x""; --"`
+	r := watchOn(t, db, `CREATE SCHEMA "Bil ling"; CREATE TABLE `+table+` ("Id" int PRIMARY KEY, "select" text)`, `Bil ling.it's "x"; --`)
+	r.Exec("INSERT INTO " + table + " VALUES (1, 'a')")
+	r.expect(`INSERT Bil ling.it's "x"; -- Id=1 select=a`)
+	equal(t, r.existing(Load{Table: r.needs.Tables[0].Table, AllColumns: true, OrderBy: "id"}), `INSERT Bil ling.it's "x"; -- Id=1 select=a`)
+	r.Exec("ALTER TABLE " + table + ` DROP "Id"; DELETE FROM ` + table)
+}
+
+func watchDDL(t *testing.T, db *pgtest.Database) *rig {
+	r := attach(t, db, Config{Collections: []string{"*orders", "sales"}})
+	r.needs.Types = event.DDLTypes
+	r.install()
+	r.open(r.cursor)
+	return r
+}
+
+func TestDDLEventsComeOnceWithOrWithoutATrigger(t *testing.T) {
+	t.Parallel()
+	for _, superuser := range []bool{true, false} {
+		app := pgtest.NewDatabase(t)
+		app.Exec("CREATE TABLE old_orders ()")
+		db := app
+		if !superuser {
+			db = ordinaryRole(app)
+		}
+		r := watchDDL(t, db)
+		change := func(sql string, want ...string) {
+			t.Helper()
+			if app.Exec(sql); !superuser {
+				r.recheck()
+			}
+			r.expect(want...)
+			r.recheck()
+			r.expect()
+		}
+		change(orders+"CREATE TABLE unlisted (); CREATE TEMP TABLE temp_orders (); CREATE VIEW view_orders AS SELECT",
+			"COLLECTION_CREATE orders schema=public table=orders index=null", "INDEX_CREATE orders schema=public table=orders index=orders_pkey")
+		change("ALTER TABLE orders ALTER id TYPE int; TRUNCATE orders")
+		change("ALTER TABLE orders RENAME TO sales")
+		change("DROP TABLE sales; CREATE TABLE sales ()", "INDEX_DROP sales schema=public table=sales index=orders_pkey",
+			"COLLECTION_DROP sales schema=public table=sales index=null", "COLLECTION_CREATE sales schema=public table=sales index=null")
+
+		r.needs.Types = 0
+		must(t, r.source.Unpublish(r.ctx, r.needs))
+		change("DROP TABLE old_orders")
+		r.close()
+		must(t, r.source.Teardown(r.ctx))
+		app.Await("SELECT NOT EXISTS (SELECT FROM pg_event_trigger) AND NOT EXISTS (SELECT FROM pg_publication) AND to_regnamespace('pgcep') IS NULL")
+	}
+}
+
+func TestTheCatalogSaysWhyATableCannotBeRead(t *testing.T) {
+	t.Parallel()
+	db := pgtest.NewDatabase(t)
+	db.Exec(orders + `CREATE SCHEMA billing; CREATE TABLE billing.invoices (); CREATE TABLE billing.results (); CREATE TABLE secrets ();
+		CREATE VIEW v AS SELECT; CREATE MATERIALIZED VIEW mv AS SELECT; CREATE UNLOGGED TABLE u ();
+		CREATE TABLE root (id int) PARTITION BY LIST (id); CREATE TABLE leaf PARTITION OF root DEFAULT;
+		CREATE FOREIGN DATA WRAPPER w; CREATE SERVER s FOREIGN DATA WRAPPER w; CREATE FOREIGN TABLE f () SERVER s`)
+	r := attach(t, db, Config{Collections: []string{"Orders", "billing.*"}})
+	r.migrate()
+	c, err := r.source.Catalog(r.ctx, []string{"billing.results"})
+	must(t, err)
+	why := map[string]string{}
+	for _, table := range c.Tables {
+		why[table.Collection()] = table.Unreadable
+	}
+	for name, want := range map[string]string{
+		"billing.results": "result table", "secrets": "cdc.collections", "v": "view", "mv": "materialized", "u": "SET LOGGED",
+		"leaf": "those of root", "f": "foreign", "pgcep.inbox": "pgcep's own",
+	} {
+		contains(t, why[name], want)
+	}
+	equal(t, []string{why["orders"], why["billing.invoices"]}, "", "")
+}

@@ -1,0 +1,137 @@
+package cdc
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/internal/pgtest"
+)
+
+func (r *rig) existing(load Load) (lines []string) {
+	r.t.Helper()
+	snapshot, err := r.source.ReadOnlySnapshot(r.ctx)
+	must(r.t, err)
+	defer snapshot.Close()
+	must(r.t, snapshot.Rows(r.ctx, load, func(events []event.Event) error {
+		lines = append(lines, show(events)...)
+		return nil
+	}))
+	if count, err := snapshot.Count(r.ctx, load); err != nil || count != int64(len(lines)) {
+		r.t.Errorf("counted %d of %d rows: %v", count, len(lines), err)
+	}
+	return lines
+}
+
+func TestSnapshotAndLogHoldEachRowOnce(t *testing.T) {
+	t.Parallel()
+	r := watch(t, "CREATE TABLE t (id serial PRIMARY KEY); INSERT INTO t SELECT FROM generate_series(1, 5000)", "t")
+	var stop atomic.Bool
+	var writers sync.WaitGroup
+	for range 3 {
+		writers.Go(func() {
+			for ; !stop.Load(); time.Sleep(time.Millisecond) {
+				if _, err := r.Pool.Exec(r.ctx, "INSERT INTO t SELECT FROM generate_series(1, 2)"); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	r.Await("SELECT count(*) > 5050 FROM t")
+	snapshot, err := r.source.Snapshot(r.ctx)
+	must(t, err)
+	defer snapshot.Close()
+	r.Await("SELECT count(*) > $1 + 50 FROM t", pgtest.Value[int](r.Database, "SELECT count(*) FROM t"))
+	stop.Store(true)
+	writers.Wait()
+
+	r.stream.StopAt(snapshot.LSN)
+	for !r.next().Reached {
+		continue
+	}
+	seen := map[int64]int{}
+	count := func(events []event.Event) error {
+		for _, e := range events {
+			seen[e.Fields[0].Int()]++
+		}
+		return nil
+	}
+	must(t, snapshot.Rows(r.ctx, Load{Table: r.needs.Tables[0].Table}, count))
+	must(t, count(eventsOf(r.drain())))
+	for _, id := range pgtest.Values[int64](r.Database, "SELECT id FROM t") {
+		if seen[id] != 1 {
+			t.Fatalf("row %d was seen %d times", id, seen[id])
+		}
+	}
+}
+
+func TestAnAbandonedSnapshotLeavesNoSlot(t *testing.T) {
+	t.Parallel()
+	r := watchOn(t, pgtest.NewServer(t).NewDatabase(t), orders)
+	tx := r.Begin()
+	_, err := tx.Exec(r.ctx, "INSERT INTO orders VALUES (1)")
+	must(t, err)
+	ctx, cancel := context.WithCancel(r.ctx)
+	done := make(chan error)
+	go func() { _, err := r.source.Snapshot(ctx); done <- err }()
+	r.Await("SELECT count(*) = 2 FROM pg_replication_slots")
+	if cancel(); !errors.Is(<-done, context.Canceled) {
+		t.Error("the snapshot did not wait")
+	}
+	r.Await("SELECT count(*) = 1 FROM pg_replication_slots")
+
+	go func() { done <- r.source.WaitForOpenTransactions(r.ctx) }()
+	must(t, errors.Join(tx.Commit(r.ctx), <-done))
+}
+
+func TestRowsComeInTimeOrder(t *testing.T) {
+	t.Parallel()
+	db := pgtest.NewDatabase(t)
+	db.Exec(`CREATE TABLE t (id int PRIMARY KEY, at timestamptz, ms bigint, iso text, flag bool); CREATE TABLE heir () INHERITS (t);
+		INSERT INTO t SELECT id, to_timestamp(s), 1000 * s, to_json(to_timestamp(s) AT TIME ZONE 'UTC') #>> '{}' || 'Z'
+		FROM (VALUES (5, 20), (1, 30), (2, 10), (3, NULL), (4, 20), (6, 5)) v(id, s); INSERT INTO heir TABLE ONLY t`)
+	r := attach(t, db, Config{})
+	snapshot, err := r.source.ReadOnlySnapshot(r.ctx)
+	must(t, err)
+	defer snapshot.Close()
+	db.Exec("DELETE FROM t")
+	for _, column := range []string{"at", "MS", "iso"} {
+		var got []string
+		load := Load{Table: r.table("t"), OrderBy: column, Since: time.Unix(10, 0), Until: time.Unix(30, 0)}
+		must(t, snapshot.Rows(r.ctx, load, func(events []event.Event) error {
+			for _, e := range events {
+				got = append(got, e.Document()+"@"+time.Duration(e.Time*1000).String())
+			}
+			return nil
+		}))
+		equal(t, got, "2@10s", "4@20s", "5@20s")
+	}
+	_, err = snapshot.Open(r.ctx, Load{Table: r.table("t"), OrderBy: "flag"})
+	contains(t, err, "is boolean, which is not a time")
+}
+
+func TestALookupIsNeverPartial(t *testing.T) {
+	t.Parallel()
+	db := pgtest.NewDatabase(t)
+	r := attach(t, ordinaryRole(db), Config{})
+	db.Exec(orders + `CREATE TABLE hidden (id int); ALTER TABLE hidden ENABLE ROW LEVEL SECURITY; CREATE TABLE gone ();
+		GRANT SELECT ON orders, hidden TO PUBLIC; CREATE TABLE private (); INSERT INTO orders VALUES (1, 2)`)
+	r.need("hidden", "private", "gone")
+	db.Exec("DROP TABLE gone")
+	snapshot, err := r.source.Snapshot(r.ctx)
+	must(t, err)
+	defer snapshot.Close()
+	for _, need := range r.needs.Tables {
+		if _, err := snapshot.Open(r.ctx, Load{Table: need.Table}); !errors.Is(err, ErrSetup) {
+			t.Errorf("%s: got %v", need.Table.Name, err)
+		}
+	}
+	if count, err := snapshot.Count(r.ctx, Load{Table: r.table("orders")}); count != 1 {
+		t.Errorf("got %d, %v", count, err)
+	}
+}
