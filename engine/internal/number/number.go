@@ -35,7 +35,12 @@ func Add(a, b event.Value) (event.Value, error) {
 
 // AddSmall returns a + b if both and their sum fit a scaled int64.
 func AddSmall(a, b event.Value) (event.Value, bool) {
-	x, y, scale, ok := align(a, b)
+	x, scale, xOK := a.Decimal()
+	y, yScale, yOK := b.Decimal()
+	ok := xOK && yOK
+	if scale != yScale {
+		x, y, scale, ok = align(a, b)
+	}
 	sum := x + y
 	return small(sum, scale, a, b), ok && (sum < x) == (y < 0)
 }

@@ -133,11 +133,18 @@ func arrayToString(c *Call) (event.Value, error) {
 }
 
 func stringToArray(c *Call) (event.Value, error) {
-	var items []event.Value
-	if s := c.Args[0].Text(); s != "" {
-		for _, part := range split(s, c.Args[1].Text()) {
-			items = append(items, event.Text(part))
-		}
+	var parts []string
+	switch s := c.Args[0].Text(); {
+	case c.Args[0].IsNull():
+		return event.Null(), nil
+	case c.Args[1].IsNull():
+		parts = strings.Split(s, "")
+	case s != "":
+		parts = split(s, c.Args[1].Text())
+	}
+	items := make([]event.Value, len(parts))
+	for i, part := range parts {
+		items[i] = event.Text(part)
 	}
 	return event.Array(items), nil
 }

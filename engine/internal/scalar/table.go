@@ -146,7 +146,7 @@ var table = index(
 	def("array_length", anInt, dimensionLength, array, integer),
 	def("cardinality", anInt, cardinality, array),
 	def("array_to_string", aText, arrayToString, array, Text),
-	def("string_to_array", anArray, stringToArray, Text, Text),
+	def("string_to_array", anArray, stringToArray, Text, Text).withNulls(),
 )
 
 // The functions that only syntax can name.
