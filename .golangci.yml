@@ -159,7 +159,7 @@ linters:
             - github.com/pgcep/pgcep/sinks/internal/
         outbox:
           list-mode: lax
-          files: ["${base-path}/internal/outbox/**"]
+          files: ["${base-path}/internal/outbox/*.go"]
           deny: *project
           allow:
             - github.com/pgcep/pgcep/config$

@@ -78,7 +78,7 @@ func forEachSink(t *testing.T, test func(trial)) {
 }
 
 // fail sends a message that gets the reply, and checks what holds of every failure.
-func (t trial) fail(ctx context.Context, reply catcher.Reply, permanent bool) *sinks.Error {
+func (t trial) fail(ctx context.Context, reply catcher.Reply, permanent bool) sinks.Error {
 	t.Helper()
 	t.catcher.Respond(func(catcher.Message) catcher.Reply { return reply })
 	_, err := t.sink.Send(ctx, message)
@@ -86,7 +86,7 @@ func (t trial) fail(ctx context.Context, reply catcher.Reply, permanent bool) *s
 	if !ok || failure.Permanent != permanent || failure.Reason == "" || strings.Contains(strings.ToUpper(failure.Reason), "S3CRET") {
 		t.Fatalf("%+v gave %#v; want permanent=%t and no secret", reply, err, permanent)
 	}
-	return failure
+	return *failure
 }
 
 func TestTextArrivesIntact(t *testing.T) {

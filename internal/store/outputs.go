@@ -27,7 +27,9 @@ type Output struct {
 	Listed bool
 }
 
-func (o Output) isTable() bool { return o.Type == event.ActionDBWrite || o.Type == event.ActionDBUpsert }
+func (o Output) isTable() bool {
+	return o.Type == event.ActionDBWrite || o.Type == event.ActionDBUpsert
+}
 
 func (o Output) say(text string) string {
 	return strings.TrimPrefix(fmt.Sprintf("%s: rule %s: %s", o.Place, o.Rule, text), ": ")

@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 	"errors"
-	"strings"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -20,7 +20,7 @@ func (r *refusal) Error() string { return r.reason }
 
 // isAboutRow reports whether other rows might pass: bad data, a constraint, a trigger's exception or a size limit.
 func (r *refusal) isAboutRow() bool {
-	return strings.Contains("21 22 23 27 44 54 P0", r.code[:2])
+	return slices.Contains([]string{"21", "22", "23", "27", "44", "54", "P0"}, r.code[:2])
 }
 
 // isBusy reports a lock, a deadlock or a timeout.

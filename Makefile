@@ -1,0 +1,60 @@
+GO       ?= go
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PREFIX   ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+FUZZTIME ?= 1m
+PACKAGES ?= ./...
+GOLANGCI_LINT ?= golangci-lint
+
+BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+# Runs a command with the named programs at hand, and installs those that are missing.
+WITH  = sh internal/scripts/with.sh
+
+.PHONY: build demo test lint chaos bench fuzz install dist clean
+
+build:
+	$(BUILD) -o bin/pgcep ./cmd/pgcep
+
+# DURATION=20s makes it end by itself.
+demo: build
+	@$(WITH) postgres -- bin/pgcep demo $(if $(DURATION),--duration '$(DURATION)')
+
+# TESTFLAGS=-race adds the race detector. PGCEP_PG_BIN picks the Postgres.
+test:
+	$(WITH) postgres chromium kcat promtool -- $(GO) test $(TESTFLAGS) $(PACKAGES)
+
+lint:
+	$(GOLANGCI_LINT) run ./...
+	$(GO) vet -tags chaos ./...
+
+# The long runs: faults and load on real servers.
+chaos:
+	$(WITH) postgres chromium kcat promtool -- $(GO) test -tags chaos -count=1 -p 1 -timeout 2h $(TESTFLAGS) $(PACKAGES)
+
+bench:
+	$(WITH) postgres -- $(GO) test -run '^$$' -bench . -benchmem -p 1 -timeout 2h $(TESTFLAGS) $(PACKAGES)
+
+# Each fuzz target in turn, for FUZZTIME.
+fuzz:
+	@grep -ro --include='*_test.go' --exclude-dir=.tools '^func Fuzz[A-Za-z0-9_]*' . | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $${file%/*}"; \
+		$(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "$${file%/*}" || exit; \
+	done
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/pgcep '$(DESTDIR)$(PREFIX)/bin/pgcep'
+
+dist:
+	rm -rf dist
+	@for platform in $(PLATFORMS); do \
+		name=pgcep_$(or $(VERSION),dev)_$${platform%/*}_$${platform#*/}; \
+		echo "dist/$$name.tar.gz"; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o "dist/$$name/pgcep" ./cmd/pgcep && \
+		cp LICENSE README.md compose/pgcep.service "dist/$$name" && \
+		tar -C dist -czf "dist/$$name.tar.gz" "$$name" && rm -r "dist/$$name" || exit; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz > SHA256SUMS
+
+clean:
+	rm -rf bin dist .tools
