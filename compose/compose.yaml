@@ -36,7 +36,7 @@ services:
     stop_grace_period: 30s
 
   mailpit:
-    image: axllent/mailpit:v1.27
+    image: axllent/mailpit:v1.30
     command: [--disable-version-check]
     ports: ["127.0.0.1:8025:8025"]
 
