@@ -1,19 +1,23 @@
 package cdc
 
 import (
+	"math"
 	"net"
 	"sync/atomic"
 	"time"
 )
 
-// A reader that takes each message as it comes makes the walsender spend most
-// of its time waking it. While behind, we leave the socket alone for a moment:
-// its small buffer fills, and from then on the server's writes only queue.
+// A walsender writes each message by itself, and sending those packets costs it
+// more than decoding does. So while behind, we leave the socket alone for a
+// moment: its small buffer fills, and from then on the server's writes only
+// queue. Then we read until that queue is empty.
 const (
 	gulpBytes = 1 << 20
-	gulpPause = 5 * time.Millisecond
+	gulpPause = 25 * time.Millisecond
+	// A message that took this much longer than the quickest was waiting in a queue.
+	queuedDelay = 3 * time.Millisecond
 	// A fixed receive buffer caps throughput at its size per round trip, so only a near server gets one.
-	nearReceiveBuffer = 256 << 10
+	nearReceiveBuffer = 64 << 10
 	nearRoundTrip     = 500 * time.Microsecond
 )
 
@@ -21,9 +25,14 @@ const (
 type socket struct {
 	net.Conn
 	buffer, unread []byte
+	gulped         time.Time
+
 	// paced is set while the stream is behind.
-	paced   bool
-	emptied time.Time
+	paced bool
+	// sent is when the latest message was sent, on the server's clock.
+	sent int64
+	// quickest is the least time from sending to reading, which includes the difference of the clocks.
+	quickest time.Duration
 
 	// waiting is set during a read, and quietTicks counts the status ticks that found it so since data last came.
 	waiting    atomic.Bool
@@ -45,8 +54,8 @@ func (s *socket) gulp() error {
 	if s.buffer == nil {
 		s.buffer = make([]byte, gulpBytes)
 	}
-	if s.paced {
-		time.Sleep(gulpPause - time.Since(s.emptied))
+	if s.shouldPause() {
+		time.Sleep(gulpPause - time.Since(s.gulped))
 	}
 	s.waiting.Store(true)
 	n, err := s.Conn.Read(s.buffer)
@@ -55,12 +64,19 @@ func (s *socket) gulp() error {
 		return err
 	}
 	s.quietTicks.Store(0)
-	s.unread = s.buffer[:n]
-	// A large gulp means that the server is ahead of us already, and a pause would only cap the rate.
-	if n < nearReceiveBuffer/2 {
-		s.emptied = time.Now()
-	}
+	s.unread, s.gulped = s.buffer[:n], time.Now()
 	return nil
+}
+
+// shouldPause is false while anything is queued, so that pausing never caps the rate of any link.
+func (s *socket) shouldPause() bool {
+	if !s.paced {
+		s.quickest = math.MaxInt64
+		return false
+	}
+	transit := s.gulped.Sub(time.UnixMicro(s.sent))
+	s.quickest = min(s.quickest, transit)
+	return transit-s.quickest < queuedDelay
 }
 
 func (s *socket) tune(roundTrip time.Duration) {

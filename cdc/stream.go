@@ -21,7 +21,7 @@ import (
 
 // How long after its commit a change must be sent for reads to be paced, and for a batch to be Behind.
 const (
-	pacedLag  = 50 * time.Millisecond
+	pacedLag  = 100 * time.Millisecond
 	behindLag = time.Second
 )
 
@@ -141,8 +141,9 @@ func (st *Stream) data(data []byte) error {
 			return fmt.Errorf("in the transaction that commits at %s: %w", pglogrepl.LSN(d.tx.CommitLSN), err)
 		}
 		// The send time steers only pacing, never the clock.
-		if !d.tx.replicated || d.tx.Time != 0 {
-			st.lag = time.Duration(pgoutput.UnixMicros(binary.BigEndian.Uint64(data[17:]))-d.tx.Time) * time.Microsecond
+		st.socket.sent = pgoutput.UnixMicros(binary.BigEndian.Uint64(data[17:]))
+		if d.tx.Time != 0 {
+			st.lag = time.Duration(st.socket.sent-d.tx.Time) * time.Microsecond
 			st.socket.paced = st.lag > pacedLag
 			d.wholeRows = d.wholeRows && st.lag <= behindLag
 		}
