@@ -94,7 +94,7 @@ func newShape(fields, old []string) (*shape, error) {
 }
 
 // layOutRows gives the event its schema and rows. A field that only old has is
-// NULL, and one that old lacks was not sent.
+// NULL, except in a delete, and one that old lacks was not sent.
 func (r *JSONReader) layOutRows(e *Event) error {
 	if e.Type == DocumentDelete && len(r.fields.names) == 0 {
 		// A delete's fields are its old row, under whichever key it came.
@@ -116,7 +116,9 @@ func (r *JSONReader) layOutRows(e *Event) error {
 			e.Old[i] = NotSent()
 		}
 		for i, column := range s.oldColumns {
-			e.Old[column] = r.old.values[i]
+			if e.Old[column] = r.old.values[i]; e.Type == DocumentDelete && column >= len(s.fields) {
+				e.Fields[column] = e.Old[column]
+			}
 		}
 	}
 	return nil

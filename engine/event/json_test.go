@@ -18,7 +18,7 @@ var eventLines = []struct{ line, want string }{
 		`{"type":"DOCUMENT_UPDATE","collection_name":"orders","document_id":"7","timestamp":"2026-01-01T10:00:00Z","fields":{"id":7,"status":"paid","gone":null},"old":{"id":7,"gone":1}}`,
 	},
 	{`{"type":"DOCUMENT_DELETE","old":{"id":7}}`, `{"type":"DOCUMENT_DELETE","fields":{"id":7}}`},
-	{`{"type":"DOCUMENT_DELETE","not_sent":["a"],"old":{"id":7}}`, `{"type":"DOCUMENT_DELETE","fields":{"id":null},"old":{"id":7},"not_sent":["a"]}`},
+	{`{"type":"DOCUMENT_DELETE","not_sent":["a"],"old":{"id":7}}`, `{"type":"DOCUMENT_DELETE","fields":{"id":7},"old":{"id":7},"not_sent":["a"]}`},
 	{
 		`{"own_timestamp":0,"timestamp":1,"not_sent":["body"],"fields":{"id":1},"stream":"s","partition_key":"p","transaction_id":18446744073709551615}`,
 		`{"type":"CUSTOM","stream":"s","partition_key":"p","transaction_id":18446744073709551615,"timestamp":"1970-01-01T00:00:00.001Z","own_timestamp":"1970-01-01T00:00:00Z","fields":{"id":1},"not_sent":["body"]}`,

@@ -20,7 +20,7 @@ func number(t testing.TB, text string) Value {
 
 func TestParseNumber(t *testing.T) {
 	for text, want := range map[string]string{
-		"0": "integer 0", "-0": "integer 0", "+7": "integer 7", " 007 ": "integer 7", "5.": "integer 5",
+		"0": "integer 0", "-0": "integer 0", "+7": "integer 7", "007": "integer 7", "5.": "integer 5",
 		"12000.50": "decimal 12000.50", "-.5": "decimal -0.5", "-0.00": "decimal 0.00",
 		"9223372036854775807": "integer 9223372036854775807", "-9223372036854775808": "integer -9223372036854775808",
 		"9223372036854775808": "decimal 9223372036854775808", "12345678901234567890.12": "decimal 12345678901234567890.12",

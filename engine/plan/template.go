@@ -132,7 +132,7 @@ func (t *Template) markSlackBrackets() error {
 		case labelled || strings.HasPrefix(target, " ") || strings.HasPrefix(target, "!date^") || !t.closesBracket(i):
 		case hasFixedHost(target):
 			t.markSlackLink(i)
-		case strings.Contains(target, "://") || target != "" && strings.Contains("@#!", target[:1]):
+		case strings.Contains(target, "://") || strings.IndexAny(target, "@#!") == 0:
 			return syntax.Errorf(t.Parts[i].span, "data cannot mention anyone in Slack, or set a link's host").
 				WithHint("a value may stand in a link's path or label, as in <https://example.com/orders/${id}|${name}>")
 		default: // such as <${email}>

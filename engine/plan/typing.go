@@ -81,11 +81,11 @@ func castTarget(t syntax.TypeName) (scalar.Type, error) {
 		return target, nil
 	}
 	d := syntax.Errorf(t.Span, "%v", err)
-	if errors.Is(err, scalar.ErrUnknownType) {
-		d.WithHint("the types are boolean, integer, numeric, float, text, timestamp, date, interval, json and their arrays").
-			Suggest(t.Name, scalar.TypeNames())
+	if !errors.Is(err, scalar.ErrUnknownType) {
+		return target, d
 	}
-	return target, d
+	return target, d.WithHint("the types are boolean, integer, numeric, float, text, timestamp, date, interval, json and their arrays").
+		Suggest(t.Name, scalar.TypeNames())
 }
 
 func kindOfType(t scalar.Type) event.Kind {

@@ -51,7 +51,7 @@ func sampleRow(t testing.TB) (plan.Row, []event.Value) {
 var expressionValues = map[string]string{
 	`1 / 2`: `0.5`, `n / 7`: `1`, `price / 2`: `6000.25`, `price * 2`: `24001.00`, `2 ^ -2`: `0.25`, `1.10 ^ 2`: `1.2100`,
 	`qty + 1`: `9223372036854775808`, `-qty - 2`: `-9223372036854775809`, `qty * qty / qty`: `9223372036854775807`,
-	`digits + 1`: `11`, `digits > 9`: `true`, `digits > '9'`: `false`, `n = '7'`: `true`, `n IN ('6', '7')`: `true`,
+	`digits + 1`: `11`, `' 1 ' + n`: `8`, `digits > 9`: `true`, `digits > '9'`: `false`, `n = '7'`: `true`, `n IN ('6', '7')`: `true`,
 	`flag AND n > 1`: `true`, `LOWER(n)`: `"7"`, `n || word`: `"7abc"`, `NULLIF(n, '')`: `7`, `n IS DISTINCT FROM word`: `true`,
 	`iso = at`: `true`, `millis = at`: `true`, `at >= 1767261600000`: `true`, `iso - at`: `"00:00:00"`,
 	`iso + 5 MINUTES`: `"2026-01-01T10:05:00Z"`, `millis + took`: `"2026-01-01T10:05:00Z"`, `EXTRACT(hour FROM iso)`: `10`,
