@@ -142,6 +142,7 @@ func TestMistakes(t *testing.T) {
 		"smtp:\n  password: *hunter2":                     "put it in quotes",
 		"smtp: {host: h, password: ${A}, from: hunter2}":  `line 1 has a variable inside { } or [ ]`,
 		"smtp:\n\thost: hunter2":                          "line 2 is indented with a tab",
+		"```yaml\ncep: {}\n```":                           "line 1 is a Markdown code fence",
 		"smtp: hunter2":                                   `smtp must hold "key: value" pairs`,
 		"smtp: {port: hunter2}":                           "smtp.port must be a whole number",
 		"smtp: {tls: hunter2}":                            "smtp.tls must be one of starttls, implicit, none",

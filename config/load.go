@@ -98,6 +98,7 @@ var (
 		{regexp.MustCompile(`(?m)^ *\t[ \t]*[\w-]`), "is indented with a tab, and YAML takes only spaces"},
 		{regexp.MustCompile(`(?m)^[^#\n$]*[{\[,][^#\n"']*[ \[]\$\{\w+\} *[,}\]]`), `has a variable inside { } or [ ], which needs quotes: "${NAME}"`},
 		{regexp.MustCompile(`(?m)^ *\x{a0}|:\x{a0}`), "has a no-break space where YAML needs a plain one"},
+		{regexp.MustCompile("(?m)^```"), "is a Markdown code fence; remove it"},
 		{regexp.MustCompile(`\x{fffd}|\x00`), "is not UTF-8; save the file as UTF-8"},
 	}
 )
