@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 	"unicode"
@@ -156,7 +157,12 @@ func insertAlerts(ctx context.Context, tx pgx.Tx, alerts []*newAlert) error {
 		ON CONFLICT (id) DO NOTHING`,
 		ids, rules, categories, severities, messages, data, groups, incidents, firedAt, resolvedAt, silenced)
 	batch.Queue(`RELEASE results`)
-	return contain(ctx, tx, tx.SendBatch(ctx, &batch).Close())
+	failure := tx.SendBatch(ctx, &batch).Close()
+	err := contain(ctx, tx, failure)
+	if refused, ok := errors.AsType[*refusal](err); ok && !refused.isAboutRow() {
+		return failure // a plainer alert would fare no better
+	}
+	return err
 }
 
 func resolveAlerts(ctx context.Context, tx pgx.Tx, resolved map[string]time.Time) error {

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,10 +21,23 @@ import (
 type OutboxStore struct {
 	*Store
 	resultsSchema string
+
+	mu     sync.Mutex
+	cursor map[outbox.Queue]queueCursor
+}
+
+// queueCursor lets a claim skip the index entries of finished deliveries, which
+// stay until the next vacuum. Each Due sets it afresh, so a delivery that turns
+// up behind it is only delayed.
+type queueCursor struct {
+	// first is the seq at which claims start, and last the highest that one has taken.
+	first, last int64
 }
 
 // Outbox returns the store for an outbox.
-func (s *Store) Outbox(resultsSchema string) *OutboxStore { return &OutboxStore{s, resultsSchema} }
+func (s *Store) Outbox(resultsSchema string) *OutboxStore {
+	return &OutboxStore{Store: s, resultsSchema: resultsSchema, cursor: map[outbox.Queue]queueCursor{}}
+}
 
 // newQueueBatch starts a transaction on the queue. Losing it in a crash only
 // repeats a delivery, so it waits for no disk. A queue's statistics are always
@@ -39,13 +54,38 @@ func newQueueBatch() *pgx.Batch {
 // Due implements outbox.Store.
 func (s *OutboxStore) Due(ctx context.Context) (queues []outbox.Queue, err error) {
 	batch := newQueueBatch()
-	batch.Queue(`SELECT DISTINCT kind, destination FROM pgcep.deliveries WHERE status = 'pending' AND next_attempt_at <= now()`).
-		Query(func(rows pgx.Rows) (err error) {
-			queues, err = pgx.CollectRows(rows, pgx.RowToStructByPos[outbox.Queue])
-			return err
+	oldest := map[outbox.Queue]int64{}
+	batch.Queue(`SELECT kind, destination, min(seq), min(next_attempt_at) <= now()
+		FROM pgcep.deliveries WHERE status = 'pending' GROUP BY 1, 2`).Query(func(rows pgx.Rows) error {
+		var q outbox.Queue
+		var seq int64
+		var isDue bool
+		_, err := pgx.ForEachRow(rows, []any{&q.Kind, &q.Destination, &seq, &isDue}, func() error {
+			if oldest[q] = seq; isDue {
+				queues = append(queues, q)
+			}
+			return nil
 		})
-	err = s.pool.SendBatch(ctx, batch).Close()
-	return queues, err
+		return err
+	})
+	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for q, cursor := range s.cursor {
+		s.cursor[q] = queueCursor{first: cmp.Or(oldest[q], cursor.last), last: cursor.last}
+	}
+	return queues, nil
+}
+
+// moveCursor notes that a claim has reached seq, and returns where the next one starts.
+func (s *OutboxStore) moveCursor(q outbox.Queue, seq int64) (first int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	cursor := s.cursor[q]
+	s.cursor[q] = queueCursor{first: cursor.first, last: max(cursor.last, seq)}
+	return cursor.first
 }
 
 const claimDeliveries = `
@@ -53,14 +93,15 @@ const claimDeliveries = `
 		UPDATE pgcep.deliveries SET next_attempt_at = clock_timestamp() + $4::interval
 		WHERE ctid = ANY (ARRAY(
 			SELECT ctid FROM pgcep.deliveries d
-			WHERE kind = $1 AND destination = $2 AND status = 'pending' AND next_attempt_at <= statement_timestamp()
+			WHERE kind = $1 AND destination = $2 AND status = 'pending' AND seq >= $5 AND next_attempt_at <= statement_timestamp()
 				AND (order_key IS NULL OR NOT EXISTS (
 					SELECT FROM pgcep.deliveries earlier
 					WHERE earlier.order_key = d.order_key AND earlier.seq < d.seq
-						AND earlier.status NOT IN ('delivered', 'dead') AND earlier.next_attempt_at > statement_timestamp()))
+						AND earlier.status NOT IN ('delivered', 'dead')
+						AND (earlier.next_attempt_at > statement_timestamp() OR earlier.seq < $5)))
 			ORDER BY seq LIMIT $3))
 		RETURNING *)
-	SELECT id, rule, coalesce(order_key, ''), payload, attempts, coalesce(now() - failing_since, '0'),
+	SELECT seq, id, rule, coalesce(order_key, ''), payload, attempts, coalesce(now() - failing_since, '0'),
 		coalesce((SELECT receipt FROM pgcep.deliveries answered
 			WHERE answered.order_key = claimed.order_key AND answered.receipt IS NOT NULL ORDER BY seq DESC LIMIT 1), '')
 	FROM claimed ORDER BY seq`
@@ -70,15 +111,17 @@ func (s *OutboxStore) Claim(ctx context.Context, q outbox.Queue, limit int, leas
 	batch := newQueueBatch()
 	// Claims take turns. Skipping locked rows instead could take a resolution from behind its firing.
 	batch.Queue(`SELECT pg_advisory_xact_lock(hashtext('pgcep.deliveries'), hashtext($1))`, q.Destination)
-	batch.Queue(claimDeliveries, q.Kind, q.Destination, limit, lease).Query(func(rows pgx.Rows) (err error) {
+	var seq int64
+	batch.Queue(claimDeliveries, q.Kind, q.Destination, limit, lease, s.moveCursor(q, 0)).Query(func(rows pgx.Rows) (err error) {
 		claimed, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (outbox.Delivery, error) {
 			d := outbox.Delivery{Queue: q}
-			err := row.Scan(&d.ID, &d.Rule, &d.OrderKey, &d.Payload, &d.Attempts, &d.FailingFor, &d.Thread)
+			err := row.Scan(&seq, &d.ID, &d.Rule, &d.OrderKey, &d.Payload, &d.Attempts, &d.FailingFor, &d.Thread)
 			return d, err
 		})
 		return err
 	})
 	err = s.pool.SendBatch(ctx, batch).Close()
+	s.moveCursor(q, seq)
 	return claimed, err
 }
 

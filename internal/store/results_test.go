@@ -257,3 +257,24 @@ func TestClaimsKeepAnIncidentInOrder(t *testing.T) {
 	}
 	claim(9, "r2-0@ts r3-0")
 }
+
+func TestADeliveryRetriedBehindTheCursorIsFound(t *testing.T) {
+	r := newResultsRig(t)
+	box, queue := r.store.Outbox("public"), outbox.Queue{Kind: event.ActionSlack, Destination: "ops"}
+	poll := func() []outbox.Delivery {
+		_, err := box.Due(t.Context())
+		r.must(err)
+		claimed, err := box.Claim(t.Context(), queue, 9, time.Hour)
+		r.must(err)
+		return claimed
+	}
+	for range 3 {
+		r.commit(r.result(event.Action{Type: event.ActionSlack, Target: "ops"}))
+		r.must(box.Settle(t.Context(), queue, []outbox.Outcome{{ID: poll()[0].ID, Status: outbox.Dead}}))
+	}
+	poll()
+	_, err := r.store.RetryDelivery(t.Context(), "r1-0")
+	if got := poll(); err != nil || len(got) != 1 || got[0].ID != "r1-0" {
+		t.Errorf("claimed %+v, %v", got, err)
+	}
+}

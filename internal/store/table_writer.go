@@ -27,7 +27,9 @@ type tableWriter struct {
 	resultsSchema string
 	log           *slog.Logger
 	// tables is keyed by target, as rules wrote it.
-	tables    map[string]*table
+	tables map[string]*table
+	// began is when the present write began.
+	began     time.Time
 	busyUntil map[TableName]time.Time
 	warnedAt  map[TableName]time.Time
 }
@@ -51,6 +53,7 @@ func (w *tableWriter) table(ctx context.Context, tx pgx.Tx, target string) (t *t
 
 // write stores the rows that their tables take, and returns the others as deliveries.
 func (w *tableWriter) write(ctx context.Context, tx pgx.Tx, rows []resultRow) (diverted []outbox.Delivery, err error) {
+	w.began = time.Now()
 	var names []TableName
 	nameOf := map[string]TableName{}
 	byTable := map[TableName][]resultRow{}
@@ -143,10 +146,10 @@ func (w *tableWriter) writeAll(ctx context.Context, tx pgx.Tx, rows []resultRow)
 	if len(rows) == 0 {
 		return nil
 	}
-	target, started := rows[0].action().Target, time.Now()
+	target := rows[0].action().Target
 	err := w.writeAsDescribed(ctx, tx, target, rows)
 	if refused, ok := errors.AsType[*refusal](err); ok && !refused.isBusy() {
-		if t := w.tables[target]; t != nil && t.readAt.Before(started) { // it may have been altered or dropped since
+		if t := w.tables[target]; t != nil && t.readAt.Before(w.began) { // it may have been altered or dropped since
 			delete(w.tables, target)
 			return w.writeAsDescribed(ctx, tx, target, rows)
 		}
