@@ -2,6 +2,7 @@ package cdc
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -67,10 +68,16 @@ func columnName(t *plan.Table, name string) string {
 	return found
 }
 
-// graphProblems returns the tables and columns that graphs name and the catalog lacks.
-func graphProblems(graphs []Graph, c *plan.Catalog) []setup.Problem {
-	var problems []setup.Problem
-	for _, g := range graphs {
+// GraphProblems returns the tables and columns that the graphs name and the database lacks.
+func (s *Source) GraphProblems(ctx context.Context) (problems []setup.Problem, err error) {
+	if len(s.config.Graphs) == 0 {
+		return nil, nil
+	}
+	c, err := s.Catalog(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range s.config.Graphs {
 		complain := func(format string, args ...any) {
 			problems = append(problems, setup.Problem{What: "graphs." + g.Name + ": " + fmt.Sprintf(format, args...)})
 		}
@@ -91,7 +98,7 @@ func graphProblems(graphs []Graph, c *plan.Catalog) []setup.Problem {
 			}
 		}
 	}
-	return problems
+	return problems, nil
 }
 
 // graphView makes a graph event of a row event: the graph's own fields, then

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/pgcep/pgcep/cdc/setup"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/internal/pgtest"
 )
@@ -148,4 +149,47 @@ func TestTheCatalogSaysWhyATableCannotBeRead(t *testing.T) {
 		contains(t, why[name], want)
 	}
 	equal(t, []string{why["orders"], why["billing.invoices"]}, "", "")
+}
+
+func TestTeardownSparesWhatDependsOnTheSchema(t *testing.T) {
+	t.Parallel()
+	r := watch(t, orders, "orders")
+	r.close()
+	r.Exec(`CREATE VIEW open_alerts AS SELECT id FROM pgcep.alerts;
+		CREATE FUNCTION audit() RETURNS void LANGUAGE plpgsql AS $$ BEGIN PERFORM pgcep.emit('x'); END $$`)
+	contains(t, r.source.Teardown(r.ctx), "view open_alerts", "function audit()")
+	if r.slot().Exists {
+		t.Error("the slot is still there")
+	}
+	r.Exec("DROP VIEW open_alerts; DROP FUNCTION audit")
+	must(t, r.source.Teardown(r.ctx))
+	r.Await("SELECT to_regnamespace('pgcep') IS NULL")
+}
+
+func TestTheScriptWorksForAnAdministratorWhoIsNoSuperuser(t *testing.T) {
+	t.Parallel()
+	db := pgtest.NewServer(t).NewDatabase(t)
+	// As on RDS, except that only the attribute really grants replication here.
+	db.Exec(`CREATE ROLE rds_replication; CREATE ROLE admin LOGIN CREATEROLE; GRANT rds_replication TO admin WITH ADMIN OPTION;
+		ALTER DATABASE ` + db.Name + ` OWNER TO admin`)
+	admin := attach(t, db.As("admin"), Config{})
+	admin.Exec(orders)
+	admin.need("orders")
+	admin.needs.Tables[0].Lookup = true
+	for range 2 {
+		survey, err := admin.source.Survey(admin.ctx, admin.needs)
+		must(t, err)
+		admin.Exec(survey.State.Script(survey.Want, "Cep", setup.Results{Schemas: []string{"public", "reports"}}))
+	}
+	db.Await(`SELECT pg_has_role('Cep', 'rds_replication', 'MEMBER')`)
+	db.Exec(`ALTER ROLE "Cep" REPLICATION`)
+
+	r := attach(t, db.As("Cep"), Config{})
+	r.needs = admin.needs
+	r.install()
+	r.open(r.cursor)
+	admin.Exec("INSERT INTO orders VALUES (1); DELETE FROM orders; ALTER TABLE orders DROP id")
+	r.expect("INSERT orders id=1 total=null", "DELETE orders id=1 total=not sent")
+	r.recheck("identity_lost orders")
+	admin.Exec("DELETE FROM orders")
 }

@@ -143,8 +143,8 @@ func (s *State) Removals(want Want) []Step {
 	return steps
 }
 
-// Teardown returns the steps that remove the publications and the pgcep schema, and with it the event triggers.
-func (s *State) Teardown() []Step {
+// DropPublications returns the steps that remove both publications.
+func (s *State) DropPublications() []Step {
 	var steps []Step
 	for _, p := range []*Publication{&s.Changes, &s.Inserts} {
 		if p.Exists {
@@ -152,9 +152,6 @@ func (s *State) Teardown() []Step {
 			step.SQL = fmt.Sprintf("DROP PUBLICATION IF EXISTS %s;", quote(p.Name))
 			steps = append(steps, step)
 		}
-	}
-	if s.Server.SchemaExists {
-		steps = append(steps, Step{SQL: "DROP SCHEMA IF EXISTS pgcep CASCADE;", Does: "drop the schema pgcep"})
 	}
 	return steps
 }

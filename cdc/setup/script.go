@@ -5,10 +5,17 @@ import (
 	"strings"
 )
 
+// Results are the places that rules write to.
+type Results struct {
+	Schemas []string
+	// Tables are those that exist already, as SQL names.
+	Tables []string
+}
+
 // Script returns the SQL with which a DBA prepares the database for a role that
 // owns none of the tables. It holds the steps that are still missing, and the
 // grants, which are harmless to repeat. pgcep creates its slot by itself.
-func (s *State) Script(want Want, role string, resultSchemas []string) string {
+func (s *State) Script(want Want, role string, results Results) string {
 	var b strings.Builder
 	comment := func(text string) {
 		b.WriteString("-- " + strings.NewReplacer("\n", "\n-- ", "\r", " ").Replace(text) + "\n")
@@ -21,7 +28,7 @@ func (s *State) Script(want Want, role string, resultSchemas []string) string {
 	for _, problem := range s.SettingProblems(want) {
 		section("Apart from this script: " + problem.Error())
 	}
-	line("\nBEGIN;\nSET LOCAL lock_timeout = '%s';", lockTimeout)
+	line("\nBEGIN;\nSET LOCAL lock_timeout = '%s';\nSET LOCAL client_min_messages = warning;", lockTimeout)
 
 	section("The role. If it is new, give it a password afterwards.")
 	line("DO $pgcep$ BEGIN")
@@ -31,8 +38,12 @@ func (s *State) Script(want Want, role string, resultSchemas []string) string {
 	line("END $pgcep$;")
 	line("GRANT CREATE ON DATABASE %s TO %s;", quote(s.Server.Database), quote(role))
 	line("CREATE SCHEMA IF NOT EXISTS pgcep AUTHORIZATION %s;", quote(role))
-	for _, schema := range resultSchemas {
+	for _, schema := range results.Schemas {
+		line("CREATE SCHEMA IF NOT EXISTS %s;", quote(schema))
 		line("GRANT USAGE, CREATE ON SCHEMA %s TO %s;", quote(schema), quote(role))
+	}
+	for _, table := range results.Tables {
+		line("GRANT SELECT, INSERT, UPDATE ON %s TO %s;", table, quote(role))
 	}
 	for _, t := range want.Tables {
 		if t.Lookup {
@@ -51,7 +62,7 @@ func (s *State) Script(want Want, role string, resultSchemas []string) string {
 	if !s.Guard {
 		section("This does so even while pgcep is down. It is left out where event triggers are not allowed.")
 		line("DO $optional$ BEGIN\n%s", guard(s.Changes.Name).createSQL())
-		line("EXCEPTION WHEN insufficient_privilege THEN RAISE NOTICE 'no event trigger: pgcep checks keys every few seconds instead';")
+		line("EXCEPTION WHEN insufficient_privilege THEN RAISE WARNING 'no event trigger: pgcep checks keys every few seconds instead';")
 		line("END $optional$;")
 	}
 	line("\nCOMMIT;")

@@ -99,11 +99,8 @@ func (p *Publication) Member(table uint32) Member {
 
 // PublicationNames returns the publications that go with a slot.
 func PublicationNames(slot string) (inserts, changes string) {
-	stem := slot[:min(len(slot), maxName-len("_inserts"))]
-	return stem + "_inserts", stem + "_changes"
+	return slot + "_inserts", slot + "_changes"
 }
-
-const maxName = 63
 
 const serverSQL = `
 SELECT current_setting('server_version_num')::int / 10000, current_database(), current_user,

@@ -1,0 +1,82 @@
+package cdc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pgcep/pgcep/cdc/catalog"
+	"github.com/pgcep/pgcep/cdc/setup"
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// Survey is the database as it is, beside what some rules need of it.
+type Survey struct {
+	State *setup.State
+	// Want leaves out the tables that are gone or can no longer be read.
+	Want setup.Want
+
+	needs plan.Needs
+	// tables has an entry for each of needs.Tables, which is nil if that is gone.
+	tables []*catalog.Table
+}
+
+// Survey changes nothing, and works before the pgcep schema exists.
+func (s *Source) Survey(ctx context.Context, needs plan.Needs) (*Survey, error) {
+	state, err := setup.Inspect(ctx, s.pool, s.config.Slot)
+	if err != nil {
+		return nil, err
+	}
+	planned := make([]*plan.Table, len(needs.Tables))
+	for i, need := range needs.Tables {
+		planned[i] = need.Table
+	}
+	v := &Survey{State: state, Want: setup.Want{DDLEvents: needs.Types&event.DDLTypes != 0}, needs: needs}
+	if v.tables, err = catalog.Find(ctx, s.pool, planned); err != nil {
+		return nil, err
+	}
+	for i, t := range v.tables {
+		if t != nil && t.Unreadable == "" {
+			v.Want.Tables = append(v.Want.Tables, setup.Table{Table: t, Changes: needs.Tables[i].Changes, Lookup: needs.Tables[i].Lookup})
+		}
+	}
+	return v, nil
+}
+
+// Preflight returns, as an ErrSetup, all that would keep these rules from
+// running, each with its mend. It changes nothing.
+func (s *Source) Preflight(ctx context.Context, needs plan.Needs) error {
+	v, err := s.Survey(ctx, needs)
+	if err != nil {
+		return err
+	}
+	replication, replicationErr := s.ReplicationProblems(ctx, &v.State.Server)
+	graphs, graphsErr := s.GraphProblems(ctx)
+	return errors.Join(joinProblems(slices.Concat(v.State.Problems(v.Want), replication, graphs)), replicationErr, graphsErr)
+}
+
+// Gap returns an ErrGap if the slot or its publications are lost.
+func (v *Survey) Gap() error { return cmp.Or(slotTrouble(v.State.Slot), missingPublication(v.State)) }
+
+// ReplicationProblems tries a replication connection: managed services each grant those their own way.
+func (s *Source) ReplicationProblems(ctx context.Context, server *setup.Server) ([]setup.Problem, error) {
+	if server.UsedSenders >= server.MaxSenders {
+		return nil, nil
+	}
+	conn, err := s.dialReplication(ctx, nil)
+	switch {
+	case err == nil:
+		hangUp(conn)
+	case sqlState(err) == codeInsufficientPrivilege:
+		return []setup.Problem{{
+			What:   fmt.Sprintf("role %s may not open a replication connection", server.Role),
+			Advice: "have a DBA run", SQL: server.ReplicationGrant(server.Role),
+		}}, nil
+	case isRefusal(err):
+		return []setup.Problem{{What: err.Error(), Advice: "connect to Postgres directly, not through a pooler, and check pg_hba.conf"}}, nil
+	}
+	return nil, err
+}
