@@ -86,8 +86,8 @@ type TableNeed struct {
 	// other one, even if it is younger than the plan.
 	Columns    []string
 	AllColumns bool
-	// Lookup is set if rules join the table's rows.
-	Lookup bool
+	// Lookup is set if rules join the table's rows, and Streamed if they read them as events.
+	Lookup, Streamed bool
 	// Rules names the rules that read the table.
 	Rules []string
 }

@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/pgcep/pgcep/engine/op"
+	"github.com/pgcep/pgcep/engine/runtime"
+)
+
+const (
+	// headKey is the key of the chunk that holds the clocks, and vouches for all others.
+	headKey = "head"
+	// maxDeltas is how many chunks may follow a base before it is written anew.
+	maxDeltas = 256
+)
+
+type head struct {
+	*runtime.State
+	// Chunks is the ledger's digest, by which a missing or misplaced chunk shows.
+	Chunks uint64 `json:"chunks"`
+}
+
+// ledger is what has been stored under each key.
+type ledger struct {
+	entries map[string]*ledgerEntry
+	// stale is set if the stores no longer know what changed since.
+	stale bool
+}
+
+type ledgerEntry struct {
+	baseBytes, deltaBytes, deltas int
+	digest                        uint64
+}
+
+func newLedger() ledger { return ledger{entries: map[string]*ledgerEntry{}, stale: true} }
+
+func (l *ledger) add(c Chunk) {
+	entry := l.entries[c.Key]
+	if entry == nil {
+		entry = &ledgerEntry{}
+		l.entries[c.Key] = entry
+	}
+	entry.digest = entry.digest*31 + xxhash.Sum64(c.Data[:headerBytes])
+	if c.Data[1] == kindBase {
+		entry.baseBytes += len(c.Data)
+	} else {
+		entry.deltaBytes, entry.deltas = entry.deltaBytes+len(c.Data), entry.deltas+1
+	}
+}
+
+func (l *ledger) digest() (sum uint64) {
+	for _, entry := range l.entries {
+		sum += entry.digest
+	}
+	return sum
+}
+
+// storesByName gathers each store's parts on the shards.
+func storesByName(shards []*runtime.Runtime) map[string][]op.Store {
+	stores := map[string][]op.Store{}
+	for _, shard := range shards {
+		for _, store := range shard.Stores() {
+			stores[store.Name()] = append(stores[store.Name()], store)
+		}
+	}
+	return stores
+}
+
+func loadPiece(parts []op.Store, piece []byte) error {
+	for _, part := range parts {
+		if err := part.Load(piece); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Checkpoint returns what changed since the last call or, if full is set, all
+// state. The chunks must be stored together, or the engine given up.
+func (e *Engine) Checkpoint(full bool) (chunks []Chunk) {
+	stores := storesByName(e.shards)
+	for _, key := range slices.Sorted(maps.Keys(e.ledger.entries)) {
+		if stores[key] == nil {
+			chunks = append(chunks, Chunk{Key: key, Base: true})
+			delete(e.ledger.entries, key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(stores)) {
+		chunks = append(chunks, e.save(key, stores[key], full || e.ledger.stale)...)
+	}
+	e.ledger.stale = false
+	content, _ := json.Marshal(head{runtime.StateOf(e.shards), e.ledger.digest()}) // it is only numbers and text
+	return append(chunks, Chunk{Key: headKey, Base: true, Data: seal(headKey, kindBase, content)})
+}
+
+// save writes a delta, or a new base once the deltas would outweigh the old one.
+func (e *Engine) save(key string, parts []op.Store, full bool) (chunks []Chunk) {
+	var cells, changed int
+	for _, part := range parts {
+		c, n := part.Changes()
+		cells, changed = cells+c, changed+n
+	}
+	if changed == 0 && !full {
+		return nil
+	}
+	stored := e.ledger.entries[key]
+	full = full || stored == nil || 2*changed >= cells || stored.deltaBytes > stored.baseBytes || stored.deltas >= maxDeltas
+	kind := kindDelta
+	if full {
+		kind = kindBase
+		delete(e.ledger.entries, key)
+	}
+	for _, part := range parts {
+		part.Save(full, func(piece []byte) {
+			c := Chunk{Key: key, Base: full && len(chunks) == 0, Data: seal(key, kind, piece)}
+			e.ledger.add(c)
+			chunks = append(chunks, c)
+		})
+	}
+	if len(chunks) == 0 && stored != nil {
+		return []Chunk{{Key: key, Base: true}}
+	}
+	return chunks
+}
+
+// Restore returns an engine with the state of the stored chunks. Those of one
+// key must be in the order in which they were stored.
+func Restore(p *Program, o Options, chunks []Chunk) (*Engine, error) {
+	e := New(p, o)
+	stores := storesByName(e.shards)
+	var h head
+	for _, c := range chunks {
+		if c.Base && len(c.Data) == 0 {
+			continue
+		}
+		content, err := unseal(c)
+		if err != nil {
+			return nil, err
+		}
+		if c.Key == headKey {
+			err = json.Unmarshal(content, &h)
+		} else {
+			e.ledger.add(c)
+			err = loadPiece(stores[c.Key], content)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w: chunk %s cannot be read", ErrCorrupt, c.Key)
+		}
+	}
+	if h.State == nil || h.Chunks != e.ledger.digest() {
+		return nil, fmt.Errorf("%w: chunks are missing, or do not belong together", ErrCorrupt)
+	}
+	for _, shard := range e.shards {
+		shard.Restore(h.State)
+		for _, store := range shard.Stores() {
+			store.Save(false, nil) // nothing has changed, but from now on it keeps track
+		}
+	}
+	e.ledger.stale = false
+	return e, nil
+}

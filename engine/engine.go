@@ -1,0 +1,190 @@
+// Package engine is pgcep's rule engine as a library: compile rules, submit
+// events, advance time and take the results.
+//
+// An Engine is a pure function of its inputs. It does no I/O, reads no clock, and
+// gives the same results in the same order with any number of workers, and
+// however often it is checkpointed and restored.
+package engine
+
+import (
+	"cmp"
+	"sync"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/op"
+	"github.com/pgcep/pgcep/engine/runtime"
+)
+
+// Limits caps the state of each rule, lookup, named window and table. Zero means the default.
+type Limits struct {
+	// Groups defaults to 2,000,000.
+	Groups int64 `json:"groups,omitempty"`
+	// Candidates, the partial matches of a pattern, defaults to 2,000,000.
+	Candidates int64 `json:"candidates,omitempty"`
+	// Bytes defaults to 1 GiB.
+	Bytes int64 `json:"bytes,omitempty"`
+}
+
+func (l Limits) orDefaults() op.Limits {
+	return op.Limits{Groups: cmp.Or(l.Groups, 2_000_000), Candidates: cmp.Or(l.Candidates, 2_000_000), Bytes: cmp.Or(l.Bytes, 1<<30)}
+}
+
+// Partition is one of Count engines that share the rules' keys. A Router says which events each needs.
+type Partition struct {
+	Index, Count int
+}
+
+// Options configure an Engine. The zero value is ready to use.
+type Options struct {
+	// Installation keeps result ids apart from those of other engines.
+	Installation string
+	// Workers is how many goroutines share the rules' keys. It is 1 by default, and for a Partition.
+	Workers int
+	Limits  Limits
+	// NoIndex evaluates every filter and visits every candidate, for comparison in tests.
+	NoIndex bool
+	// Live takes commit time that no Heartbeat covers for downtime, in which no stream is idle.
+	Live      bool
+	Partition Partition
+	// OnError is told of each evaluation error, which skips one event or result for that rule.
+	OnError func(rule string, err error)
+}
+
+// Emit takes each result in order, and may keep it. An error ends the call that
+// gave the result, and leaves the engine unusable.
+type Emit func(*event.Result) error
+
+// Engine runs a Program. It is not safe for concurrent use.
+type Engine struct {
+	program *Program
+	options Options
+	shards  []*runtime.Runtime
+	// carried holds the rules' counts from before the last Replace.
+	carried map[string]RuleStats
+	ledger  ledger
+
+	// position and index are those of the last result.
+	position event.Position
+	index    uint64
+	numbered bool
+}
+
+// New returns an engine with no state.
+func New(p *Program, o Options) *Engine {
+	if report := o.OnError; report != nil && o.Workers > 1 {
+		var one sync.Mutex
+		o.OnError = func(rule string, err error) {
+			one.Lock()
+			defer one.Unlock()
+			report(rule, err)
+		}
+	}
+	e := &Engine{program: p, options: o, ledger: newLedger()}
+	e.shards = e.newShards(e.workers())
+	return e
+}
+
+func (e *Engine) newShards(workers int) []*runtime.Runtime {
+	o := e.options
+	shards := make([]*runtime.Runtime, workers)
+	for i := range shards {
+		options := runtime.Options{
+			Installation: o.Installation, Limits: o.Limits.orDefaults(), NoIndex: o.NoIndex, Live: o.Live,
+			Shard: i, Shards: workers, OnError: o.OnError,
+		}
+		if o.Partition.Count > 1 {
+			options.Shard, options.Shards, options.Alone = o.Partition.Index, o.Partition.Count, true
+		}
+		shards[i] = runtime.New(e.program.plan, options)
+	}
+	return shards
+}
+
+// number returns emit for the runtime, giving each result its index.
+func (e *Engine) number(emit Emit) runtime.Emit {
+	return func(_ *runtime.Order, r *event.Result) error {
+		if e.index++; !e.numbered || r.Position != e.position {
+			e.position, e.index, e.numbered = r.Position, 0, true
+		}
+		r.Index = e.index
+		return emit(r)
+	}
+}
+
+// Submit gives events to the rules. Each first moves the clock to its Time, unless
+// that is past. Positions must rise from one input to the next, since results' ids
+// come from them. The engine keeps no reference to the events but to their schemas.
+func (e *Engine) Submit(events []event.Event, emit Emit) error {
+	return e.run(len(events), emit, func(shard *runtime.Runtime) step {
+		return func(i int, out runtime.Emit) error { return shard.Submit(&events[i], out) }
+	})
+}
+
+// Advance moves the clock to now, in microseconds since the Unix epoch, and gives what is then due.
+func (e *Engine) Advance(at event.Position, now int64, emit Emit) error {
+	return e.advance(at, now, false, emit)
+}
+
+// Heartbeat is Advance for an input which shows that pgcep was running at that time.
+func (e *Engine) Heartbeat(at event.Position, now int64, emit Emit) error {
+	return e.advance(at, now, true, emit)
+}
+
+func (e *Engine) advance(at event.Position, now int64, heartbeat bool, emit Emit) error {
+	return e.run(1, emit, func(shard *runtime.Runtime) step {
+		return func(_ int, out runtime.Emit) error { return shard.Advance(at, now, heartbeat, out) }
+	})
+}
+
+// Finish ends the input: time passes every deadline, but no further empty window opens.
+func (e *Engine) Finish(emit Emit) error {
+	return e.run(1, emit, func(shard *runtime.Runtime) step {
+		return func(_ int, out runtime.Emit) error { return shard.Finish(out) }
+	})
+}
+
+// Clock returns the latest time that an input had, or 0 before the first.
+func (e *Engine) Clock() int64 {
+	if now := e.shards[0].Now(); now != op.Dawn {
+		return now
+	}
+	return 0
+}
+
+// NextDue returns when the next timer is due, leaving out those of streams with their own time.
+func (e *Engine) NextDue() (due int64, ok bool) {
+	due = op.Never
+	for _, shard := range e.shards {
+		due = min(due, shard.NextDue())
+	}
+	return due, due != op.Never
+}
+
+// Replace changes the rules and the limits between two inputs. A window, pattern
+// or join keeps its state unless its own definition, or its input's, has changed.
+// Stopped rules run again.
+func (e *Engine) Replace(p *Program, limits Limits) error {
+	state := runtime.StateOf(e.shards)
+	state.Revive()
+	e.carryCounts()
+	e.program, e.options.Limits = p, limits
+	return e.reshard(state, e.workers())
+}
+
+// reshard moves all state into new shards, by way of its stored form.
+func (e *Engine) reshard(state *runtime.State, workers int) (err error) {
+	shards := e.newShards(workers)
+	stores := storesByName(shards)
+	for name, old := range storesByName(e.shards) {
+		for _, store := range old {
+			if len(stores[name]) > 0 {
+				store.Save(true, func(piece []byte) { err = cmp.Or(err, loadPiece(stores[name], piece)) })
+			}
+		}
+	}
+	for _, shard := range shards {
+		shard.Restore(state)
+	}
+	e.shards, e.ledger.stale = shards, true
+	return err
+}

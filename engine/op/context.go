@@ -1,0 +1,103 @@
+// Package op is the contract between the runtime and the operators: keyed state
+// with one timer a key, the caps on it, and its encoding.
+package op
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+// Never is the due time of no timer, and Dawn the time of a clock that has not started.
+const (
+	Never = math.MaxInt64
+	Dawn  = math.MinInt64
+)
+
+// Clock is the time as some rules see it.
+type Clock struct {
+	// Now never goes back. Every timer due before it has fired.
+	Now int64
+	// Horizon is Never until the input ends. No empty window opens after it.
+	Horizon int64
+}
+
+// Limits caps the state of one rule.
+type Limits struct {
+	Groups, Candidates, Bytes int64
+}
+
+// Counters say what a rule has done since it was loaded.
+type Counters struct {
+	Passed, Matches, WindowsClosed, Aggregations uint64
+	Fired, Suppressed                            uint64
+	Errors, Late, Future, Refused                uint64
+}
+
+// Host is the runtime, as one rule's operators see it.
+type Host interface {
+	// Fail counts an evaluation error.
+	Fail(err error)
+	// Refuse counts state that the named cap kept out.
+	Refuse(limit string)
+	// Owns reports whether this worker holds the key's state.
+	Owns(key string) bool
+}
+
+// Next takes the context's row as a tuple of the given time.
+type Next func(at int64)
+
+// Sink takes the context's row as a group's result.
+type Sink interface {
+	// Offer reports whether HAVING held.
+	Offer(key string, at int64) bool
+	// Resolve says that the group's condition is over, whatever HAVING says.
+	Resolve(key string, at int64)
+	// Firing reports whether the group has fired and is yet to resolve.
+	Firing(key string) bool
+	// Flush says that every group of a closing window has been offered.
+	Flush()
+}
+
+// Context is what the operators of one rule share.
+type Context struct {
+	Host
+	Counters
+	Row    []event.Value
+	Clock  *Clock
+	Limits Limits
+	// Bytes is the size of all the rule's state.
+	Bytes int64
+	// Earliest is at or before the rule's next timer.
+	Earliest int64
+	// BlindAt is the last time at which the rule may have missed an event. No
+	// absence that reaches back to it is reported.
+	BlindAt int64
+	Stores  []Store
+	// Timed are the stores that follow Clock, in the order in which timers of equal time fire.
+	Timed []Store
+	// Sequence numbers the tuples of all rules.
+	Sequence *uint64
+}
+
+// NextSequence returns a number above that of every earlier tuple.
+func (c *Context) NextSequence() uint64 {
+	*c.Sequence++
+	return *c.Sequence
+}
+
+// Room reports whether the rule may keep more bytes, and counts a refusal if not.
+func (c *Context) Room() bool {
+	if c.Bytes < c.Limits.Bytes {
+		return true
+	}
+	c.Refuse("bytes")
+	return false
+}
+
+// Blind notes that an event of the given time went unseen.
+func (c *Context) Blind(at int64) { c.BlindAt = max(c.BlindAt, at) }
+
+// View returns b as a string that is valid until b changes.
+func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

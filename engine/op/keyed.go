@@ -1,0 +1,197 @@
+package op
+
+import (
+	"iter"
+	"maps"
+	"strings"
+)
+
+// cellOverhead is about what a cell costs beside its key and its state.
+const cellOverhead = 160
+
+// Cell is one key's state.
+type Cell[S any] struct {
+	Key   string
+	State S
+
+	due  int64
+	size int64
+	// timerAt and dirtyAt are places in Keyed.timers and Keyed.dirty, plus one.
+	timerAt, dirtyAt int32
+	units            int32
+	// stored is set once a checkpoint holds the key.
+	stored bool
+}
+
+// Behavior is the operator behind a Keyed.
+type Behavior[S any] interface {
+	// Expire is called when the cell's timer is due. The timer is then unset.
+	Expire(c *Cell[S], due int64)
+	Encode(w *Writer, state *S)
+	Decode(r *Reader, c *Cell[S])
+}
+
+// Role says what a store's cells and units count as.
+type Role uint8
+
+// The roles.
+const (
+	// Groups makes each cell count against the cap on groups.
+	Groups Role = 1 << iota
+	// Candidates makes units partial matches.
+	Candidates
+	// WindowEvents makes units events in open windows.
+	WindowEvents
+	// OwnClock leaves the timers to the operator, for which they count something other than time.
+	OwnClock
+)
+
+// Usage is how much a store holds.
+type Usage struct {
+	Groups, Candidates, WindowEvents int64
+}
+
+// Store is a Keyed of any state, as the runtime sees it.
+type Store interface {
+	// Name is the same for as long as stored state stays meaningful.
+	Name() string
+	// NextTimer returns Never if there is none.
+	NextTimer() (due int64, key string)
+	FireTimer()
+	Usage() Usage
+	// Changes returns how many cells there are, and how many keys changed since the last Save.
+	Changes() (cells, changed int)
+	// Save encodes all cells, or those that changed, in pieces that each stand alone.
+	Save(all bool, piece func([]byte))
+	// Load applies one piece, leaving out the keys that another worker owns.
+	Load(piece []byte) error
+	Clear()
+}
+
+// Keyed holds an operator's state by key, with at most one timer a key.
+type Keyed[S any] struct {
+	// Suffix is how many bytes at the end of a key do not decide its owner.
+	Suffix int
+
+	ctx      *Context
+	name     string
+	role     Role
+	behavior Behavior[S]
+	frames   []*Frame
+
+	cells  map[string]*Cell[S]
+	timers []timer[S]
+	units  int64
+
+	// tracking starts with the first Save or Load, so that a replay lists no changes.
+	tracking bool
+	dirty    []*Cell[S]
+	removed  []string
+}
+
+// NewKeyed adds a store to the rule. Frames lists every frame that its state holds.
+func NewKeyed[S any](ctx *Context, name string, role Role, b Behavior[S], frames ...*Frame) *Keyed[S] {
+	k := &Keyed[S]{ctx: ctx, name: name, role: role, behavior: b, frames: frames, cells: map[string]*Cell[S]{}}
+	ctx.Stores = append(ctx.Stores, k)
+	if role&OwnClock == 0 {
+		ctx.Timed = append(ctx.Timed, k)
+	}
+	return k
+}
+
+// Name implements Store.
+func (k *Keyed[S]) Name() string { return k.name }
+
+// Peek returns the key's cell, or nil, for reading only.
+func (k *Keyed[S]) Peek(key string) *Cell[S] { return k.cells[key] }
+
+// Find returns the key's cell, or nil, and expects it to change.
+func (k *Keyed[S]) Find(key string) *Cell[S] {
+	c := k.cells[key]
+	if c != nil {
+		k.Touch(c)
+	}
+	return c
+}
+
+// Create adds a cell for a key that has none. At a cap it returns nil.
+func (k *Keyed[S]) Create(key string) *Cell[S] {
+	if k.role&Groups != 0 && int64(len(k.cells)) >= k.ctx.Limits.Groups {
+		k.ctx.Refuse("groups")
+		return nil
+	}
+	if !k.ctx.Room() {
+		return nil
+	}
+	c := &Cell[S]{Key: strings.Clone(key), due: Never}
+	k.cells[c.Key] = c
+	k.Grow(c, cellOverhead+len(key), 0)
+	k.Touch(c)
+	return c
+}
+
+// Touch notes that the next checkpoint must hold the cell.
+func (k *Keyed[S]) Touch(c *Cell[S]) {
+	if k.tracking && c.dirtyAt == 0 {
+		k.dirty = append(k.dirty, c)
+		c.dirtyAt = int32(len(k.dirty))
+	}
+}
+
+// Grow accounts for bytes and units that the cell gained or, if negative, lost.
+func (k *Keyed[S]) Grow(c *Cell[S], bytes, units int) {
+	c.size += int64(bytes)
+	k.ctx.Bytes += int64(bytes)
+	if int(c.units)+units == int(c.units+int32(units)) { // a running group may outgrow the gauge
+		c.units += int32(units)
+		k.units += int64(units)
+	}
+}
+
+// Remove forgets the cell and its timer.
+func (k *Keyed[S]) Remove(c *Cell[S]) {
+	if c.stored {
+		k.removed = append(k.removed, c.Key)
+	}
+	k.unlink(c)
+}
+
+func (k *Keyed[S]) unlink(c *Cell[S]) {
+	delete(k.cells, c.Key)
+	k.disarm(c)
+	k.Grow(c, -int(c.size), -int(c.units))
+	if c.dirtyAt != 0 {
+		last := len(k.dirty) - 1
+		moved := k.dirty[last]
+		k.dirty[c.dirtyAt-1], moved.dirtyAt = moved, c.dirtyAt
+		k.dirty[last], c.dirtyAt = nil, 0
+		k.dirty = k.dirty[:last]
+	}
+}
+
+// Clear implements Store.
+func (k *Keyed[S]) Clear() {
+	for _, c := range k.cells {
+		k.Remove(c)
+	}
+}
+
+// All yields the cells in no order.
+func (k *Keyed[S]) All() iter.Seq[*Cell[S]] { return maps.Values(k.cells) }
+
+// Units returns the sum of the cells' units.
+func (k *Keyed[S]) Units() int64 { return k.units }
+
+// Usage implements Store.
+func (k *Keyed[S]) Usage() (u Usage) {
+	if k.role&Groups != 0 {
+		u.Groups = int64(len(k.cells))
+	}
+	if k.role&Candidates != 0 {
+		u.Candidates = k.units
+	}
+	if k.role&WindowEvents != 0 {
+		u.WindowEvents = k.units
+	}
+	return u
+}

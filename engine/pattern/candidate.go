@@ -1,0 +1,149 @@
+package pattern
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+// About what a candidate and an item cost, beside the item's fields.
+const (
+	candidateOverhead = 96
+	itemOverhead      = 80
+)
+
+// item is an event as one leaf took it. Candidates share items.
+type item struct {
+	row []event.Value
+	// next is the item that follows this one in some candidate's run.
+	next       *item
+	mark       *mark
+	at         int64
+	sequence   uint64
+	leaf, step uint8
+}
+
+// mark is shared by the items of one event. Under OVERLAP there is none.
+type mark struct {
+	// used is set once the event is part of a match.
+	used bool
+	// opened is the candidate that began with the event, while that lives.
+	opened *candidate
+}
+
+// run is count items of one leaf, linked by next. In a burst, the runs of all
+// candidates are stretches of the same list, which keeps the cost linear.
+type run struct {
+	first, last *item
+	count       int32
+	// total counts the leaf's events in this run and the candidate's earlier ones.
+	total int32
+}
+
+// candidate is a partial match.
+type candidate struct {
+	// runs are in the order of their last items.
+	runs     []run
+	shape    *shape
+	deadline int64
+	tickets  *ticket
+	// place is the index in the group's heap, or -1 once dropped.
+	place int
+}
+
+func (c *candidate) first() *item { return c.runs[0].first }
+
+func (c *candidate) last() *run { return &c.runs[len(c.runs)-1] }
+
+func oldestFirst(a, b *candidate) int { return cmp.Compare(a.first().sequence, b.first().sequence) }
+
+// total returns how many events the leaf holds.
+func (c *candidate) total(leaf int) int32 {
+	if c.shape.begun&(1<<leaf) != 0 {
+		for _, r := range slices.Backward(c.runs) {
+			if int(r.first.leaf) == leaf {
+				return r.total
+			}
+		}
+	}
+	return 0
+}
+
+// extend adds count linked items, and returns how many their leaf then holds.
+func (c *candidate) extend(first, last *item, count int32) int32 {
+	if len(c.runs) > 0 && c.last().last.next == first {
+		r := c.last()
+		r.last, r.count, r.total = last, r.count+count, r.total+count
+		return r.total
+	}
+	total := c.total(int(first.leaf)) + count
+	c.runs = append(c.runs, run{first: first, last: last, count: count, total: total})
+	return total
+}
+
+// items yields the events that count.
+func (c *candidate) items(yield func(*item) bool) {
+	for _, r := range c.runs {
+		if c.shape.kept&(1<<r.first.leaf) == 0 {
+			continue
+		}
+		for it, left := r.first, r.count; left > 0; it, left = it.next, left-1 {
+			if !yield(it) {
+				return
+			}
+		}
+	}
+}
+
+// spoilt reports whether an earlier match took one of the candidate's events.
+// Finding out only when it matters spares each event a list of its candidates.
+func (c *candidate) spoilt() bool {
+	if c.last().last.mark.used {
+		return true
+	}
+	for it := range c.items {
+		if it.mark.used {
+			return true
+		}
+	}
+	return false
+}
+
+// group is the candidates of one key, as a heap by deadline and age.
+type group struct {
+	candidates []*candidate
+	// itemBytes is the size of the items. Candidates share them, so each that goes takes an equal part along.
+	itemBytes int
+	// index is nil while the group is small enough to scan.
+	index index
+}
+
+var _ heap.Interface = (*group)(nil)
+
+func (g *group) Len() int { return len(g.candidates) }
+
+func (g *group) Less(i, j int) bool {
+	a, b := g.candidates[i], g.candidates[j]
+	return a.deadline < b.deadline || (a.deadline == b.deadline && oldestFirst(a, b) < 0)
+}
+
+func (g *group) Swap(i, j int) {
+	g.candidates[i], g.candidates[j] = g.candidates[j], g.candidates[i]
+	g.candidates[i].place, g.candidates[j].place = i, j
+}
+
+func (g *group) Push(x any) {
+	c := x.(*candidate)
+	c.place = len(g.candidates)
+	g.candidates = append(g.candidates, c)
+}
+
+func (g *group) Pop() any {
+	last := len(g.candidates) - 1
+	c := g.candidates[last]
+	g.candidates[last], c.place = nil, -1
+	g.candidates = g.candidates[:last]
+	return c
+}

@@ -1,0 +1,160 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// Options is what rules are planned against.
+type Options struct {
+	// Catalog is nil where there is no database.
+	Catalog *Catalog
+	// Destinations is nil if their names are not to be checked.
+	Destinations map[string]event.ActionType
+	// Only keeps the last rule of that name, and those that feed it.
+	Only string
+}
+
+type planner struct {
+	Options
+	plan      *Plan
+	rules     []*ruleEntry
+	relations []*relation
+	// named finds relations by their name in lower case.
+	named   map[string][]*relation
+	lookups map[string]*Store
+	// path is the rules and relations being planned, each for the one before it.
+	path []string
+}
+
+// ruleEntry is a rule on its way through the planner.
+type ruleEntry struct {
+	*Rule
+	usage
+	visiting, done bool
+}
+
+// usage is what a rule or a relation reads itself.
+type usage struct {
+	sides     []*side
+	relations []*relation
+	stores    []*Store
+}
+
+// Build plans the scripts. A rule that is wrong keeps no other from running.
+func Build(scripts []*syntax.Script, o Options) *Plan {
+	p := &planner{Options: o, plan: &Plan{}, named: map[string][]*relation{}, lookups: map[string]*Store{}}
+	for _, script := range scripts {
+		p.declare(script)
+	}
+	p.linkParents()
+	p.collectRules(scripts)
+	for _, r := range p.rules {
+		p.linkWriter(r)
+	}
+	for _, r := range p.rules {
+		if o.Only == "" || r.Name == o.Only {
+			p.report(p.planRule(r))
+		}
+	}
+	if o.Only == "" {
+		for _, rel := range p.relations {
+			p.report(p.planRelation(rel, rel.name.Span))
+		}
+	}
+	p.finish()
+	return p.plan
+}
+
+func (p *planner) report(err error) {
+	if err != nil && !slices.ContainsFunc(p.plan.Problems, func(have error) bool { return errors.Is(have, err) }) {
+		p.plan.Problems = append(p.plan.Problems, err)
+	}
+}
+
+func (p *planner) collectRules(scripts []*syntax.Script) {
+	byName := map[string]*ruleEntry{}
+	for _, script := range scripts {
+		for _, decl := range script.Rules {
+			rule := &Rule{Source: decl, Name: decl.Name.Name, Version: digest(decl.String())}
+			switch earlier := byName[rule.Name]; {
+			case earlier == nil:
+				byName[rule.Name] = &ruleEntry{Rule: rule}
+				p.rules = append(p.rules, byName[rule.Name])
+			case decl.Replace || rule.Name == p.Only:
+				earlier.Rule = rule
+			default:
+				p.report(syntax.Errorf(decl.Name.Span, "the rule %q is already defined %s", rule.Name, placeOf(earlier.Source.Name.Span)).
+					WithHint("rename it, or write CREATE OR REPLACE RULE"))
+			}
+		}
+	}
+}
+
+// planRule plans the rule, after those that feed it.
+func (p *planner) planRule(r *ruleEntry) error {
+	if r.done {
+		return r.Problem
+	}
+	if r.visiting {
+		return p.cycle("rule "+r.Name, r.Source.Name.Span)
+	}
+	r.visiting, p.path = true, append(p.path, "rule "+r.Name)
+	err := newRuleBuilder(p, r).build()
+	r.done, p.path = true, p.path[:len(p.path)-1]
+	if err != nil {
+		r.Rule = &Rule{Source: r.Source, Name: r.Name, Version: r.Version, Problem: err}
+		return err
+	}
+	if !r.Source.Disabled {
+		p.plan.Nodes = append(p.plan.Nodes, Node{Rule: r.Rule})
+	}
+	return nil
+}
+
+func (p *planner) cycle(name string, at syntax.Span) error {
+	loop := append(slices.Clone(p.path[slices.Index(p.path, name):]), name)
+	slices.Reverse(loop)
+	return syntax.Errorf(at, "results would feed back in a cycle: %s", strings.Join(loop, " → "))
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+func placeOf(s syntax.Span) string {
+	if s.File == nil {
+		return "elsewhere"
+	}
+	line, _ := s.Position()
+	return "at " + s.File.Name + ":" + strconv.Itoa(line)
+}
+
+// matches reports whether a name as written refers to one as declared.
+func matches(written syntax.Ident, declared string) bool {
+	return written.Name == declared || (!written.Quoted && strings.EqualFold(written.Name, declared))
+}
+
+// find returns the index of the item that the name refers to, or -1. An exact match wins.
+func find[T any](items []T, written syntax.Ident, name func(T) string) int {
+	if i := slices.IndexFunc(items, func(item T) bool { return name(item) == written.Name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(items, func(item T) bool { return matches(written, name(item)) })
+}
+
+func namesOf[T any](items []T, name func(T) string) []string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = name(item)
+	}
+	return names
+}

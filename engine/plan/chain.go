@@ -1,0 +1,148 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// chainBuilder plans one chain.
+type chainBuilder struct {
+	*ruleBuilder
+	*Chain
+	id           string
+	head, joined []*side
+	joins        []*syntax.Join
+}
+
+// openChain gives the sources and the joins their sides.
+func (b *ruleBuilder) openChain(sources []*syntax.Source, joins []*syntax.Join) (*chainBuilder, error) {
+	c := &chainBuilder{ruleBuilder: b, Chain: &Chain{}, id: strconv.Itoa(len(b.chains)), joins: joins}
+	for _, source := range sources {
+		s, err := c.open(source)
+		if err != nil {
+			return nil, err
+		}
+		if s.relation != nil && s.relation.table != nil {
+			return nil, syntax.Errorf(source.Span, "%s is a table of state, which gives no events", s.shape.name).WithHint("read it with JOIN")
+		}
+		c.head, c.Inputs = append(c.head, s), append(c.Inputs, s.input)
+	}
+	for _, join := range joins {
+		s, err := c.open(join.Source)
+		if err != nil {
+			return nil, err
+		}
+		c.joined = append(c.joined, s)
+	}
+	b.chains, b.rule.Chains = append(b.chains, c), append(b.rule.Chains, c.Chain)
+	return c, nil
+}
+
+func (c *chainBuilder) open(source *syntax.Source) (*side, error) {
+	own := c.sides()
+	s, err := c.openSource(source, nil, &c.entry.usage, c.layout, c.id+"."+strconv.Itoa(len(own)))
+	if err == nil && source.Alias.Name != "" && slices.ContainsFunc(own, func(x *side) bool { return matches(source.Alias, x.alias) }) {
+		err = syntax.Errorf(source.Alias.Span, "the alias %q is used twice", source.Alias.Name)
+	}
+	return s, err
+}
+
+func (c *chainBuilder) sides() []*side { return slices.Concat(c.head, c.joined) }
+
+func (c *chainBuilder) scope(clause string) *chainScope {
+	return &chainScope{head: c.head, joined: c.joined, clause: clause}
+}
+
+// planJoins comes before any other clause is resolved, since it decides which sides are lookups.
+func (c *chainBuilder) planJoins() error {
+	for i, join := range c.joins {
+		planned, err := c.planJoin(join, i)
+		if err != nil {
+			return err
+		}
+		c.Joins = append(c.Joins, planned)
+	}
+	return nil
+}
+
+// sourceConditions resolves what a side's source says of its events.
+func sourceConditions(s *side) ([]*Expr, error) {
+	own, err := s.ownConditions()
+	if err != nil {
+		return nil, err
+	}
+	more, err := resolveAll(conjuncts(s.source.Filter), &chainScope{head: []*side{s}, clause: "a source's filter"})
+	return append(own, more...), err
+}
+
+// planFilters applies each condition as early as it can be.
+func (c *chainBuilder) planFilters(where []*Expr) error {
+	padded := slices.ContainsFunc(c.joins, func(j *syntax.Join) bool { return j.Kind == syntax.RightJoin || j.Kind == syntax.FullJoin })
+	var early, late []*Expr
+	for _, condition := range where {
+		if !padded && (slotSet{}).add(condition).within(slotsOf(c.head)) {
+			early = append(early, condition)
+		} else {
+			late = append(late, condition)
+		}
+	}
+	c.Where = allOf(late)
+	for _, s := range c.head {
+		own, err := sourceConditions(s)
+		if err != nil {
+			return err
+		}
+		if err := s.setFilter(append(own, early...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// complete is called once every clause has named its fields. After holds the
+// slots that are read after the chain, and gains those that the chain reads.
+func (c *chainBuilder) complete(after slotSet) error {
+	for _, s := range c.sides() {
+		if err := s.check(&c.rule.Warnings); err != nil {
+			return err
+		}
+		if err := c.planExisting(s); err != nil {
+			return err
+		}
+	}
+	for _, s := range c.head {
+		s.input.Clears = slices.DeleteFunc(slotsOf(c.head), func(slot int) bool { return slices.Contains(s.slots(), slot) })
+	}
+	c.All = c.layout.frame(slotsOf(c.sides()), after)
+	after.add(c.Where)
+	for i, join := range slices.Backward(c.Joins) {
+		after.add(join.On, join.LeftTime).add(join.LeftKeys...).add(join.RightKeys...)
+		join.Left = c.layout.frame(slotsOf(slices.Concat(c.head, c.joined[:i])), after)
+		join.Right = c.layout.frame(c.joined[i].slots(), after)
+		if c.joined[i].lookup {
+			join.Store = c.storeOf(c.joined[i])
+		}
+	}
+	c.Head = c.layout.frame(slotsOf(c.head), after)
+	return nil
+}
+
+func (c *chainBuilder) planExisting(s *side) error {
+	if !s.source.Existing {
+		return nil
+	}
+	t := s.shape.direct
+	switch {
+	case s.lookup:
+		return nil
+	case s.relation != nil || (t == nil && !s.offline):
+		return syntax.Errorf(s.source.Span, "INCLUDING EXISTING needs a table, and %s is a stream", s.shape.name)
+	case changeTypes[s.source.Change]&changeTypes[syntax.Inserted] == 0:
+		return syntax.Errorf(s.source.Span, "existing rows arrive as inserts, which this source leaves out")
+	case t != nil:
+		s.input.Existing = &Load{Collection: t.Collection(), Columns: appendNew(slices.Clone(t.Key), s.columnsOf(t)...), AllColumns: s.allColumns}
+	}
+	return nil
+}

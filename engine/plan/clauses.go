@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+func (b *ruleBuilder) silence() bool {
+	return b.decl.Pattern != nil && b.decl.Pattern.Root.Kind == syntax.PatternNot
+}
+
+// checkClauses refuses clauses that mean nothing together, and plans the gate.
+func (b *ruleBuilder) checkClauses() error {
+	d := b.decl
+	// Whatever else it says, silence is over with the next event.
+	onChange := d.Emit == syntax.EmitOnChange || b.silence()
+	switch {
+	case len(d.From) == 0 && d.Pattern == nil:
+		return syntax.Errorf(d.Name.Span, "the rule %s reads nothing", d.Name.Name).WithHint("add FROM or PATTERN")
+	case len(d.From) == 0 && len(d.Joins) > 0:
+		return syntax.Errorf(d.Joins[0].Span, "JOIN needs a FROM to join with")
+	case len(d.Actions) == 0:
+		return syntax.Errorf(d.Name.Span, "the rule %s has no action", d.Name.Name)
+	case len(d.OnResolve) > 0 && !onChange:
+		return syntax.Errorf(d.OnResolve[0].Span, "ON RESOLVE needs EMIT ON CHANGE, or nothing ever resolves")
+	case d.Expire != nil && d.Window != nil:
+		return syntax.Errorf(d.Expire.Span, "EXPIRE is for groups without a window").WithHint("a window forgets its groups by itself")
+	case d.Expire != nil && d.Pattern != nil:
+		return syntax.Errorf(d.Expire.Span, "EXPIRE is not for patterns").WithHint("WITHIN limits how long a pattern remembers")
+	case d.Window != nil && b.silence():
+		return syntax.Errorf(d.Window.Span, "silence has no events to put into a window")
+	case d.Limit > 0 && len(d.OrderBy) == 0:
+		return syntax.Errorf(d.Name.Span, "LIMIT needs ORDER BY to say which groups come first")
+	}
+	if onChange || d.Suppress != nil {
+		b.rule.Gate = &Gate{OnChange: onChange, Suppress: micros(d.Suppress)}
+	}
+	return nil
+}
+
+// checkEmit runs once it is known how the rule aggregates.
+func (b *ruleBuilder) checkEmit() error {
+	d, w := b.decl, b.rule.Window
+	closes := w != nil && w.Kind != WindowTrailing && w.Kind != WindowRunning
+	empties := w != nil && (w.Kind == WindowFixed || w.Kind == WindowTrailing || d.Expire != nil)
+	switch {
+	case d.Emit == syntax.EmitEarly && !closes:
+		return syntax.Errorf(d.EmitSpan, "EMIT EARLY needs a window that closes").
+			WithHint("this rule already gives a result on each event; SUPPRESS or EMIT ON CHANGE makes them fewer")
+	case d.Emit == syntax.EmitEarly && w.IncludingEmpty:
+		return syntax.Errorf(d.EmitSpan, "EMIT EARLY fires at an event, which an empty window never has")
+	case d.Emit == syntax.EmitOnChange && d.Having == nil && !b.silence() && (!empties || w.IncludingEmpty):
+		return syntax.Errorf(d.EmitSpan, "EMIT ON CHANGE needs a HAVING that can turn false, or it fires once and never resolves")
+	}
+	return nil
+}
+
+// warnOfHabits warns of what is legal but probably wrong.
+func (b *ruleBuilder) warnOfHabits() {
+	r, d, w := b.rule, b.decl, b.rule.Window
+	if w == nil {
+		return
+	}
+	notifies := slices.ContainsFunc(r.Actions, func(a *Action) bool {
+		return a.Type == event.ActionAlert || a.Type == event.ActionSlack || a.Type == event.ActionEmail || a.Type == event.ActionWebhook
+	})
+	if w.Kind == WindowTrailing && notifies && r.Gate == nil {
+		b.warn(syntax.Errorf(b.windowSpan(), "a trailing window gives a result on every event, so this notifies again and again").
+			WithHint("add SUPPRESS 10 MINUTES or EMIT ON CHANGE"))
+	}
+	if w.Kind == WindowRunning && d.Expire == nil && len(r.Keys) > 0 {
+		b.warn(syntax.Errorf(d.GroupBy[0].Span, "with no window, these groups never expire and are kept for ever").WithHint("add a WINDOW, or EXPIRE 1 DAY after GROUP BY"))
+	}
+	for _, s := range b.sides() {
+		counts := len(b.aggregations) > 0 && !s.lookup && s.relation == nil && s.shape.direct != nil
+		if counts && s.source.Change == syntax.AnyChange && s.shape.types == event.RowTypes {
+			b.warn(syntax.Errorf(s.source.Span, "updates and deletes of %s count too", s.shape.name).
+				WithHint("write INSERTED(%s) to count each row once", s.shape.name))
+		}
+	}
+}
+
+func (b *ruleBuilder) windowSpan() syntax.Span {
+	if b.decl.Window != nil {
+		return b.decl.Window.Span
+	}
+	return b.decl.From[0].Span
+}

@@ -1,0 +1,238 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// scopeOf returns what the step's filter may name.
+func (p *patternBuilder) scopeOf(s *stepBuilder, clause string) *chainScope {
+	scope := s.scope(clause)
+	for _, other := range p.steps {
+		if (s.before|s.beside)&(1<<other.number) != 0 && !other.negated {
+			scope.others = append(scope.others, other.sides()...)
+		} else if other != s {
+			scope.hidden = append(scope.hidden, other.sides()...)
+		}
+	}
+	return scope
+}
+
+// planConditions sorts each step's conditions into those on its event alone, and those that relate it to others.
+func (p *patternBuilder) planConditions() error {
+	where := conjuncts(p.decl.Where)
+	applied := make([]bool, len(where))
+	for _, s := range p.steps {
+		conditions, err := resolveAll(conjuncts(s.written.Filter), p.scopeOf(s, "a step's filter"))
+		if err != nil {
+			return err
+		}
+		scope := p.scopeOf(s, "WHERE")
+		scope.ownFirst = true
+		for i, part := range where {
+			if !p.concerns(part, s, scope) {
+				continue
+			}
+			condition, err := resolveCondition(part, scope)
+			if err != nil {
+				return err
+			}
+			conditions, applied[i] = append(conditions, condition), true
+		}
+		own := slices.DeleteFunc(conditions, func(c *Expr) bool { return p.correlate(s, c) })
+		if err := s.planFilters(own); err != nil {
+			return err
+		}
+	}
+	if i := slices.Index(applied, false); i >= 0 {
+		return syntax.Errorf(where[i].Span, "no step can test this condition").WithHint("move it into the filter of the last step that it names, or to HAVING")
+	}
+	return nil
+}
+
+// concerns reports whether a condition of WHERE is the step's to test.
+func (p *patternBuilder) concerns(part *syntax.Expr, s *stepBuilder, scope *chainScope) bool {
+	var own, other bool
+	unreachable := contains(part, func(e *syntax.Expr) bool {
+		if e.Kind != syntax.ExprMember {
+			return false
+		}
+		named, err := scope.aliased(e.Args[0])
+		mine := slices.Contains(s.sides(), named)
+		own, other = own || mine, other || (named != nil && !mine)
+		return err != nil || (named == nil && e.Args[0].Kind == syntax.ExprName && p.isAlias(identOf(e.Args[0])))
+	})
+	return !unreachable && (own || (!other && (s.from != nil || len(p.decl.From) == 0)))
+}
+
+func (p *patternBuilder) isAlias(name syntax.Ident) bool {
+	return slices.ContainsFunc(p.decl.From, func(from *syntax.Source) bool { return matches(name, from.Alias.Name) })
+}
+
+// stepsOf returns the set of steps that the expressions read.
+func (p *patternBuilder) stepsOf(exprs ...*Expr) (steps uint64) {
+	slots := slotSet{}.add(exprs...)
+	for _, s := range p.steps {
+		if slots.touches(slotsOf(s.sides())) {
+			steps |= 1 << s.number
+		}
+	}
+	return steps
+}
+
+// correlate takes a condition of the step that names others. In an AND, whichever
+// of them comes last must test it.
+func (p *patternBuilder) correlate(owner *stepBuilder, e *Expr) bool {
+	steps := p.stepsOf(e) | 1<<owner.number
+	if steps == 1<<owner.number {
+		return false
+	}
+	for _, s := range p.steps {
+		if s == owner || steps&owner.beside&(1<<s.number) != 0 {
+			c := Condition{Expr: e, Reads: steps &^ (1 << s.number), Awaits: steps & s.beside}
+			c.Own, c.Other = equality(e, slotsOf(s.sides()))
+			s.Conditions = append(s.Conditions, c)
+		}
+	}
+	return true
+}
+
+func (p *patternBuilder) correlated() bool {
+	return slices.ContainsFunc(p.steps, func(s *stepBuilder) bool { return len(s.Conditions) > 0 })
+}
+
+// partitions reports whether GROUP BY partitions the matching. If it names a
+// step, it groups the matches instead.
+func (p *patternBuilder) partitions(keys []syntax.Projection) (bool, error) {
+	if p == nil {
+		return false, nil
+	}
+	all := &chainScope{others: p.sides()}
+	for _, key := range keys {
+		if !contains(key.Expr, all.qualified) || len(p.steps) == 1 {
+			continue
+		}
+		if !p.correlated() && !single(p.decl.Pattern.Root) {
+			return false, syntax.Errorf(key.Expr.Span, "GROUP BY partitions a pattern by fields that every step has").
+				WithHint("write it without the alias, or relate the steps in their filters")
+		}
+		return false, nil
+	}
+	kind := p.decl.Pattern.Root.Kind
+	if len(keys) == 0 && len(p.steps) > 1 && !p.correlated() && (kind == syntax.PatternSequence || kind == syntax.PatternNotAfter) {
+		p.warn(syntax.Errorf(p.decl.Pattern.Span, "nothing relates the steps of this pattern, so events of different users or orders match each other").
+			WithHint("add GROUP BY, or a filter that names an earlier step, such as [order_id = o.id]"))
+	}
+	return len(keys) > 0, nil
+}
+
+// planKey gives every step its way to the key in the slot.
+func (p *patternBuilder) planKey(key *syntax.Expr, slot int) (*Expr, error) {
+	var each []*Expr
+	for _, s := range p.steps {
+		e, err := resolveExpr(key, s.scope("GROUP BY"))
+		if err != nil {
+			return nil, err
+		}
+		each = append(each, e)
+	}
+	typed := each[max(0, slices.IndexFunc(each, func(e *Expr) bool { return e.SQLType != "" }))]
+	for i, s := range p.steps {
+		each[i] = hashable(each[i], typed)
+		s.Keys = append(s.Keys, each[i])
+	}
+	e := &Expr{Op: OpSlot, Slot: slot, Span: key.Span}
+	e.Kind, e.SQLType = commonType(each)
+	return e, nil
+}
+
+// planPartition finds the values that all events of a match must share with its
+// first. Keyed by them, each candidate is found by one lookup and is stored on its own.
+func (p *patternBuilder) planPartition() {
+	if p.Silence || !p.startsWithOneEvent(p.Root) {
+		return
+	}
+	p.oneKeyAnEvent = true
+	for _, c := range slices.Clone(p.steps[min(1, len(p.steps)-1)].Conditions) {
+		if c.Own == nil || c.Reads != 1 {
+			continue
+		}
+		class := p.classOf(c.Other)
+		alike := class != nil && p.sameForOneEvent(class)
+		// One event under two keys would escape the rule that matches share no events.
+		if class == nil || (!alike && !p.Overlap) {
+			continue
+		}
+		p.oneKeyAnEvent = p.oneKeyAnEvent && (alike || (p.Absence && len(p.steps) == 2))
+		for i, s := range p.steps {
+			s.Partition = append(s.Partition, class[i])
+			s.Conditions = slices.DeleteFunc(s.Conditions, func(c Condition) bool {
+				return (i == 0 || c.Reads == 1) && p.links(c, class) && describe(c.Own, false) == describe(class[i], false)
+			})
+		}
+	}
+}
+
+func (p *patternBuilder) startsWithOneEvent(n *MatchNode) bool {
+	if n.Kind != syntax.PatternStep {
+		return n.Kind != syntax.PatternOr && p.startsWithOneEvent(n.Children[0])
+	}
+	leaf := p.Leaves[n.Leaf]
+	again := slices.Contains(p.Leaves[n.Leaf+1:], leaf)
+	return len(leaf.Steps) == 1 && leaf.Min == 1 && leaf.Max == 1 && !again
+}
+
+// classOf returns for each step the expression that must equal the first step's, or nil if a step has none.
+func (p *patternBuilder) classOf(first *Expr) []*Expr {
+	class := make([]*Expr, len(p.steps))
+	class[0] = first
+	for i, s := range p.steps[1:] {
+		j := slices.IndexFunc(s.Conditions, func(c Condition) bool { return p.links(c, class) })
+		if j < 0 {
+			return nil
+		}
+		class[i+1] = s.Conditions[j].Own
+	}
+	return class
+}
+
+// links reports whether the condition is an equality with a member of the class.
+func (p *patternBuilder) links(c Condition, class []*Expr) bool {
+	return c.Own != nil && slices.ContainsFunc(class, func(e *Expr) bool { return e != nil && describe(e, false) == describe(c.Other, false) })
+}
+
+// sameForOneEvent reports whether an event that fits two steps has the same key in both.
+func (p *patternBuilder) sameForOneEvent(class []*Expr) bool {
+	for i, a := range p.steps {
+		for j, b := range p.steps[:i] {
+			if a.head[0].shape.overlaps(&b.head[0].shape) && (describe(class[i], true) != describe(class[j], true) || len(p.decl.Joins) > 0) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// complete works out what each step keeps. Used gains the slots that the pattern reads.
+func (p *patternBuilder) complete(used slotSet) {
+	p.planPartition()
+	used.add(p.Until)
+	for _, s := range p.steps {
+		for _, c := range s.Conditions {
+			used.add(c.Expr)
+		}
+		for _, e := range s.Exports {
+			used.add(e.Expr, e.When)
+		}
+	}
+	for _, s := range p.steps {
+		s.Frame = p.layout.frame(slotsOf(s.sides()), used)
+		if len(s.Step.Keys) > 0 {
+			s.Frame = p.layout.whole(append(s.Frame.Slots, p.keySlots()...))
+		}
+	}
+	for _, s := range p.steps {
+		used.add(s.Step.Keys...).add(s.Partition...)
+	}
+}

@@ -1,0 +1,156 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+var mirrored = map[string]string{"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+// test is a condition that compares one field with constants.
+type test struct {
+	field  *Field
+	op     string
+	values []*Expr
+}
+
+func (s *side) testOf(e *Expr) (t test, ok bool) {
+	if e.Op != OpCall || len(e.Args) < 2 {
+		return t, false
+	}
+	t = test{s.fieldAt(e.Args[0]), e.Func, e.Args[1:]}
+	switch {
+	case e.Func == "in":
+		t.op = "="
+	case mirrored[e.Func] == "":
+		return t, false
+	case t.field == nil:
+		t = test{s.fieldAt(e.Args[1]), mirrored[e.Func], e.Args[:1]}
+	}
+	return t, t.field != nil && !slices.ContainsFunc(t.values, func(v *Expr) bool { return v.Op != OpConst })
+}
+
+// setFilter gives the side its conditions, and draws from them which events it
+// needs at all and how an index can find it.
+func (s *side) setFilter(conditions []*Expr) error {
+	s.input.Filter = allOf(conditions)
+	for _, c := range conditions {
+		t, ok := s.testOf(c)
+		if !ok {
+			continue
+		}
+		s.addGuard(t)
+		if t.op != "=" && t.op != "<>" {
+			continue
+		}
+		switch t.field.Meta {
+		case MetaType:
+			if err := s.narrowByType(t); err != nil {
+				return err
+			}
+		case MetaCollection:
+			s.narrowByCollection(t)
+		}
+	}
+	return nil
+}
+
+func (s *side) addGuard(t test) {
+	g := Guard{Field: *t.field, Low: math.Inf(-1), High: math.Inf(1)}
+	g.Field.Slot = 0
+	first := t.values[0].Value
+	for _, v := range t.values {
+		if kind := v.Value.Kind(); GuardClass(v.Value) != GuardClass(first) || GuardClass(first) == event.KindNull || kind == event.KindFloat {
+			return
+		}
+		g.Values = append(g.Values, v.Value)
+	}
+	switch {
+	case t.op == "=":
+		s.input.Guards = append(s.input.Guards, g)
+		return
+	case t.op == "<>" || !first.Kind().IsNumber() || math.IsNaN(first.Float()):
+		return
+	case t.op[0] == '<':
+		g.Values, g.High = nil, first.Float()
+	default:
+		g.Values, g.Low = nil, first.Float()
+	}
+	for i := range s.input.Guards {
+		if have := &s.input.Guards[i]; have.Field == g.Field && have.Values == nil {
+			have.Low, have.High = max(have.Low, g.Low), min(have.High, g.High)
+			return
+		}
+	}
+	s.input.Guards = append(s.input.Guards, g)
+}
+
+// GuardClass is the same for two values that = compares without converting
+// either. It is KindNull for values that no guard holds.
+func GuardClass(v event.Value) event.Kind {
+	switch kind := v.Kind(); {
+	case kind.IsNumber():
+		return event.KindDecimal
+	case kind == event.KindText || kind == event.KindBool:
+		return kind
+	default:
+		return event.KindNull
+	}
+}
+
+// shadows reports whether a column of the table is what the field means.
+func (t *Table) shadows(f *Field) bool {
+	return f != nil && f.Part != PartMeta && t.column(syntax.Ident{Name: f.Name}) != nil
+}
+
+func (s *side) narrowByType(t test) error {
+	var types event.Types
+	for _, v := range t.values {
+		name := v.Value.String()
+		if parsed, ok := event.ParseType(name); ok && parsed.String() == name {
+			types |= parsed.Set()
+		} else if t.field.Part == PartMeta {
+			var known []string
+			for each := range event.TypeCount {
+				known = append(known, each.String())
+			}
+			return syntax.Errorf(v.Span, "no event has the type %q", name).Suggest(name, known)
+		}
+	}
+	if t.op == "<>" {
+		types = ^types
+	}
+	s.narrowTypes(types, t.field)
+	return nil
+}
+
+// narrowTypes leaves the side only events of the types. If that follows from a
+// field, it does not hold for an event that has a field of that name.
+func (s *side) narrowTypes(types event.Types, by *Field) {
+	s.shape.types &= types
+	if by == nil || by.Part == PartMeta {
+		s.input.From.Types &= types
+	}
+	for i := range s.shape.tables {
+		if read := &s.shape.tables[i]; !read.table.shadows(by) {
+			read.types &= types
+		}
+	}
+}
+
+func (s *side) narrowByCollection(t test) {
+	for i := range s.shape.tables {
+		read := &s.shape.tables[i]
+		listed := slices.ContainsFunc(t.values, func(v *Expr) bool { return v.Value.String() == read.table.Collection() })
+		if read.table.shadows(t.field) {
+			continue
+		}
+		if listed != (t.op == "=") {
+			read.types = 0
+		}
+		read.named = read.named || listed
+	}
+}

@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+const (
+	updateTypes event.Types = 1<<event.DocumentUpdate | 1<<event.VertexUpdate
+	deleteTypes event.Types = 1<<event.DocumentDelete | 1<<event.VertexDelete | 1<<event.EdgeDelete
+)
+
+func (r tableRead) changes() bool { return r.types&(updateTypes|deleteTypes) != 0 }
+
+func (s *side) span() syntax.Span {
+	switch {
+	case s.source != nil:
+		return s.source.Span
+	case len(s.spans) > 0:
+		return s.spans[0]
+	default:
+		return syntax.Span{}
+	}
+}
+
+// check refuses what Postgres will not send, and warns of what it may not.
+func (s *side) check(warnings *[]*syntax.Diagnostic) error {
+	warn := func(d *syntax.Diagnostic) { *warnings = append(*warnings, d) }
+	var keyless []string
+	for _, read := range s.shape.tables {
+		t := read.table
+		if read.changes() && t.Identity == IdentityNone {
+			if read.named {
+				return syntax.Errorf(s.span(), "%s has no usable replica identity, so publishing its updates and deletes would make the application's own fail", t.Collection()).
+					WithHint("%s", s.mend(t))
+			}
+			keyless = append(keyless, t.Collection())
+			read.types &^= updateTypes | deleteTypes
+		}
+		if read.types != 0 {
+			if err := s.checkColumns(read, warn); err != nil {
+				return err
+			}
+		}
+	}
+	if len(keyless) > 0 && s.relation == nil {
+		warn(syntax.Errorf(s.span(), "updates and deletes go unseen in tables with no usable replica identity: %s", list(keyless)).
+			WithHint("give each a primary key, or REPLICA IDENTITY FULL"))
+	}
+	s.warnOfNames(warn)
+	return nil
+}
+
+func (s *side) mend(t *Table) string {
+	if s.source != nil && s.source.Change == syntax.AnyChange && s.relation == nil && s.shape.direct != nil && !s.lookup {
+		return "read INSERTED(" + t.Collection() + ") if new rows are enough, or run: " + t.MendIdentity
+	}
+	return "run: " + t.MendIdentity
+}
+
+func (s *side) checkColumns(read tableRead, warn func(*syntax.Diagnostic)) error {
+	t, warned := read.table, false
+	for i, f := range s.input.Fields {
+		c := t.column(syntax.Ident{Name: f.Name, Quoted: f.Exact})
+		if c == nil || f.Implied || f.Part > PartNew {
+			continue
+		}
+		if c.Unsent {
+			return syntax.Errorf(s.spans[i], "%s.%s is a generated column, which this Postgres does not send", t.Collection(), c.Name).
+				WithHint("compute it in the rule from the columns that it is made of")
+		}
+		if s.lookup || t.Identity == IdentityFull || slices.Contains(t.IdentityColumns, c.Name) {
+			continue
+		}
+		var d *syntax.Diagnostic
+		switch {
+		case f.Part == PartOld && read.changes():
+			return syntax.Errorf(s.spans[i], "the replica identity of %s does not send the old value of %s", t.Collection(), c.Name).
+				WithHint("run: %s", t.MendIdentity)
+		case f.Part == PartCurrent && read.types&deleteTypes != 0:
+			d = syntax.Errorf(s.spans[i], "the replica identity of %s does not send %s with a delete", t.Collection(), c.Name).WithHint("%s", s.mend(t))
+			if read.named || read.types&^deleteTypes == 0 {
+				return d
+			}
+		case f.Part != PartOld && read.types&updateTypes != 0 && c.Toastable:
+			d = syntax.Errorf(s.spans[i], "an update does not send %s.%s if it is large and unchanged, and the rule then skips that update", t.Collection(), c.Name).
+				WithHint("if its values can pass 2 kB, run: %s", t.MendIdentity)
+		}
+		if d != nil && !warned {
+			warn(d)
+			warned = true
+		}
+	}
+	return nil
+}
+
+func (s *side) warnOfNames(warn func(*syntax.Diagnostic)) {
+	if s.source == nil {
+		return
+	}
+	t := s.shape.direct
+	if _, hides := builtinTypes(sourceName(s.source).Name); hides && (t != nil || s.relation != nil) {
+		warn(syntax.Errorf(s.source.Name.Span, "%s hides the built-in source of that name", s.shape.name))
+	}
+	if s.source.Change == syntax.Deleted {
+		warn(syntax.Errorf(s.source.Span, "a TRUNCATE of %s removes its rows with no delete event", s.shape.name).
+			WithHint("to see that too, add a rule FROM COLLECTION_TRUNCATE WHERE collection_name = '%s'", s.shape.name))
+	}
+	for i, f := range s.input.Fields {
+		if t != nil && !s.lookup && !f.Implied && metaOf(syntax.Ident{Name: f.Name}) != MetaNone && strings.EqualFold(s.spans[i].Text(), f.Name) {
+			warn(syntax.Errorf(s.spans[i], "the column %s.%s hides the event's own %s", t.Collection(), f.Name, f.Name).
+				WithHint(`write @%s for the event's, or "%s" to say that you mean the column`, f.Name, f.Name))
+		}
+	}
+}

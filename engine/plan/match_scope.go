@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// matchScope resolves names in a match.
+type matchScope struct {
+	*patternBuilder
+	clause string
+	// each makes a bare name mean each matched event's field in turn, and not the last one's.
+	each bool
+}
+
+func (p *patternBuilder) positive() []*stepBuilder {
+	return slices.DeleteFunc(slices.Clone(p.steps), func(s *stepBuilder) bool { return s.negated })
+}
+
+func (p *patternBuilder) positiveSides() (sides []*side) {
+	for _, s := range p.positive() {
+		sides = append(sides, s.sides()...)
+	}
+	return sides
+}
+
+// qualified reports whether e is a member of an alias.
+func (s *chainScope) qualified(e *syntax.Expr) bool {
+	if (e.Kind != syntax.ExprMember && e.Kind != syntax.ExprStar) || len(e.Args) == 0 {
+		return false
+	}
+	named, err := s.aliased(e.Args[0])
+	return named != nil || err != nil
+}
+
+func (m *matchScope) bind(e *syntax.Expr) (*Expr, error) {
+	all := &chainScope{others: m.positiveSides(), hidden: m.sides(), clause: m.clause}
+	switch {
+	case isCall(e, "changed") && contains(e, all.qualified):
+		return all.bind(e)
+	case e.Kind == syntax.ExprName, e.Kind == syntax.ExprMeta, isCall(e, "changed"), isNow(e):
+		return m.export(e)
+	case e.Kind == syntax.ExprMember && e.Args[0].Kind == syntax.ExprName && !all.qualified(e):
+		if _, versioned := partOf(e.Args[0]); versioned {
+			return m.export(e)
+		}
+	}
+	return all.bind(e)
+}
+
+// export gives e a slot, which every step that can evaluate it fills.
+func (m *matchScope) export(e *syntax.Expr) (*Expr, error) {
+	name, slots := "latest/"+e.String(), &m.Latest
+	if m.each {
+		name, slots = "each/"+e.String(), &m.Each
+	}
+	if known := m.exports[name]; known != nil {
+		return known, nil
+	}
+	slot := m.layout.add(name)
+	var values []*Expr
+	var lacking error
+	for _, s := range m.positive() {
+		value, err := resolveExpr(e, s.scope(m.clause))
+		if err != nil {
+			lacking = cmp.Or(lacking, err)
+			continue
+		}
+		export := Export{Slot: slot, Expr: value}
+		if e.Kind == syntax.ExprName && !m.each && len(s.joined) == 0 {
+			export.When = s.head[0].present(identOf(e))
+		}
+		s.Exports, values = append(s.Exports, export), append(values, value)
+	}
+	if len(values) == 0 {
+		return nil, lacking
+	}
+	exported := &Expr{Op: OpSlot, Slot: slot, Label: e.Name, Span: e.Span}
+	exported.Kind, exported.SQLType = commonType(values)
+	*slots, m.exports[name] = append(*slots, slot), exported
+	return exported, nil
+}
+
+// aggregate resolves an aggregate over a match's events. One that names steps
+// ranges over the events of one of them: a repeated one, or else the last.
+func (p *patternBuilder) aggregate(call *syntax.Expr) (*Aggregate, error) {
+	if p.Silence {
+		return nil, syntax.Errorf(call.Span, "silence has no events to aggregate")
+	}
+	spec, err := resolveAggregate(call, &matchScope{p, "another aggregate", true})
+	if err != nil {
+		return nil, err
+	}
+	steps := p.stepsOf(spec.Arg, spec.Filter)
+	if steps == 0 {
+		return spec, nil
+	}
+	ranging := bits.Len64(steps) - 1
+	for _, leaf := range p.Leaves {
+		for _, step := range leaf.Steps {
+			if leaf.Max > 1 && steps&(1<<step) != 0 {
+				ranging = step
+			}
+		}
+	}
+	only := []*Expr{boolean("=", slotExpr(p.StepSlot, event.KindInt), constant(event.Int(int64(ranging))))}
+	if spec.Filter != nil {
+		only = append(only, spec.Filter)
+	}
+	spec.Filter = allOf(only)
+	return spec, nil
+}

@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// finish works out what the rules that run need of the streams and the database.
+func (p *planner) finish() {
+	tables := map[string]*TableNeed{}
+	stores := map[*Store]bool{}
+	for _, r := range p.rules {
+		if !r.done {
+			continue
+		}
+		p.plan.Rules = append(p.plan.Rules, r.Rule)
+		p.plan.Warnings = append(p.plan.Warnings, r.Warnings...)
+		if r.Problem != nil {
+			continue
+		}
+		n := needs{planner: p, rule: r.Rule, tables: tables, stores: stores}
+		if r.Source.Disabled {
+			n.tables, n.stores = map[string]*TableNeed{}, map[*Store]bool{}
+		}
+		n.add(&r.usage)
+	}
+	p.plan.Nodes = slices.DeleteFunc(p.plan.Nodes, func(n Node) bool {
+		return n.Store != nil && n.Store.Kind != StoreTable && !stores[n.Store]
+	})
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		p.plan.Needs.Tables = append(p.plan.Needs.Tables, *tables[name])
+	}
+}
+
+// needs adds up what one rule reads, through any streams.
+type needs struct {
+	*planner
+	rule   *Rule
+	tables map[string]*TableNeed
+	stores map[*Store]bool
+	seen   []*relation
+}
+
+func (n *needs) add(u *usage) {
+	for _, store := range u.stores {
+		n.stores[store] = true
+	}
+	for _, s := range u.sides {
+		n.addSide(s)
+	}
+	for _, rel := range u.relations {
+		if !slices.Contains(n.seen, rel) {
+			n.seen = append(n.seen, rel)
+			n.add(&rel.usage)
+			n.addStream(rel)
+		}
+	}
+}
+
+func (n *needs) addStream(rel *relation) {
+	if rel.planned == nil || n.rule.Source.Disabled {
+		return
+	}
+	rel.planned.Readers = append(rel.planned.Readers, n.rule.Name)
+	if len(rel.planned.Readers) > 1 {
+		return
+	}
+	n.plan.Streams = append(n.plan.Streams, rel.planned)
+	if rel.stream == nil || rel.stream.Topic == nil {
+		return
+	}
+	topic := rel.stream.Topic
+	need := TopicNeed{Stream: rel.name.Name, Topic: topic.Name.Value, Format: topic.Format}
+	if topic.SchemaFile != nil {
+		need.SchemaFile, need.DeclaredIn = topic.SchemaFile.Value, rel.stream.Span.File.Name
+	}
+	n.plan.Needs.Topics = append(n.plan.Needs.Topics, need)
+}
+
+func (n *needs) addSide(s *side) {
+	// A relation's own side says which events it needs. Its readers may add columns only.
+	beneath := s.relation == nil && !s.ownTime
+	if beneath && !n.rule.Source.Disabled {
+		n.plan.Needs.Types |= s.shape.types
+	}
+	for _, read := range s.shape.tables {
+		if read.types == 0 {
+			continue
+		}
+		t := read.table
+		need := n.tables[t.Collection()]
+		if need == nil {
+			need = &TableNeed{Table: t, Columns: appendNew(slices.Clone(t.Key), t.IdentityColumns...)}
+			n.tables[t.Collection()] = need
+		}
+		changes := read.changes() && t.Identity != IdentityNone
+		need.Changes = need.Changes || (changes && beneath)
+		need.AllColumns, need.Lookup = need.AllColumns || s.allColumns, need.Lookup || (s.lookup && beneath)
+		need.Streamed = need.Streamed || (!s.lookup && beneath)
+		if len(need.Rules) == 0 || need.Rules[len(need.Rules)-1] != n.rule.Name {
+			need.Rules = append(need.Rules, n.rule.Name)
+		}
+		need.Columns = appendNew(need.Columns, s.columnsOf(t)...)
+		n.rule.Tables = appendNew(n.rule.Tables, t.Collection())
+		n.rule.NeedsHistory = n.rule.NeedsHistory || (beneath && !s.lookup && read.types != event.DocumentInsert.Set())
+		n.require(s, read)
+	}
+	n.rule.NeedsHistory = n.rule.NeedsHistory || (beneath && !s.lookup && len(s.shape.tables) == 0)
+}
+
+func (n *needs) require(s *side, read tableRead) {
+	for _, f := range s.input.Fields {
+		c := read.table.column(syntax.Ident{Name: f.Name, Quoted: f.Exact})
+		if c != nil && read.named && !f.Implied {
+			n.rule.Requires = appendNew(n.rule.Requires, Requirement{read.table.Collection(), c.Name, c.Kind})
+		}
+	}
+}
+
+// columnsOf returns the table's columns that the side reads.
+func (s *side) columnsOf(t *Table) (names []string) {
+	for _, f := range s.input.Fields {
+		if c := t.column(syntax.Ident{Name: f.Name, Quoted: f.Exact}); c != nil && !c.Unsent {
+			names = appendNew(names, c.Name)
+		}
+	}
+	return names
+}
+
+func appendNew[T comparable](items []T, more ...T) []T {
+	for _, item := range more {
+		if !slices.Contains(items, item) {
+			items = append(items, item)
+		}
+	}
+	return items
+}

@@ -1,0 +1,259 @@
+package plan
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// outputScope resolves names in a result: its keys, aggregates and window, and then its last event.
+type outputScope struct {
+	*ruleBuilder
+	clause string
+	// columns lets the result's columns be named, ahead of fields.
+	columns bool
+}
+
+func (s *outputScope) bind(e *syntax.Expr) (*Expr, error) {
+	if e.Kind == syntax.ExprName {
+		if named, err := s.named(identOf(e)); named != nil || err != nil {
+			return named, err
+		}
+	}
+	for i, key := range s.rule.Keys {
+		if e.Kind != syntax.ExprLiteral && (e.String() == key.Identity || sameExpr(e, s.decl.GroupBy[i])) {
+			return &Expr{Op: OpSlot, Slot: key.Slot, Kind: key.Expr.Kind, SQLType: key.Expr.SQLType, Label: key.Column.Name, Span: e.Span}, nil
+		}
+	}
+	switch {
+	case callsAggregate(e):
+		return s.aggregate(e)
+	case isCall(e, "previous"):
+		return s.previousOf(e, &outputScope{s.ruleBuilder, s.clause, true})
+	case isNow(e):
+		return s.builtin(&s.rule.Builtins.Now, event.KindTimestamp), nil
+	}
+	bound, err := s.tuple(s.clause).bind(e)
+	if d := (*syntax.Diagnostic)(nil); s.columns && e.Kind == syntax.ExprName && errors.As(err, &d) {
+		d.Suggest(e.Name, namesOf(s.rule.Columns, outputName))
+	}
+	return bound, err
+}
+
+// named resolves a result column, an aggregation of the structured form, or a value of the window.
+func (s *outputScope) named(name syntax.Ident) (*Expr, error) {
+	if i := find(s.rule.Columns, name, outputName); i >= 0 && s.columns && !s.rule.Columns[i].Optional {
+		return s.rule.Columns[i].Expr, nil
+	}
+	if i := find(s.decl.Aggregations, name, aliasOf); i >= 0 && callsAggregate(s.decl.Aggregations[i].Expr) {
+		return s.aggregate(s.decl.Aggregations[i].Expr)
+	}
+	builtins := &s.rule.Builtins
+	slot, kind := &builtins.WindowStart, event.KindTimestamp
+	switch {
+	case matches(name, "window_start"):
+	case matches(name, "window_end"):
+		slot = &builtins.WindowEnd
+	case matches(name, "window_duration"):
+		slot, kind = &builtins.WindowDuration, event.KindDecimal
+	default:
+		return nil, nil
+	}
+	if s.rule.Window == nil {
+		return nil, nil
+	}
+	// The window of a rule's results is what its reader's own window replaces.
+	if slices.ContainsFunc(s.sides(), func(x *side) bool { return x.declares(name) && x.shape.direct != nil }) {
+		s.warn(syntax.Errorf(name.Span, "the column %s hides the window's own", name.Name))
+		return nil, nil
+	}
+	e := s.builtin(slot, kind)
+	e.Label = strings.ToLower(name.Name)
+	return e, nil
+}
+
+// builtin gives a slot to a value that the engine supplies.
+func (b *ruleBuilder) builtin(slot *int, kind event.Kind) *Expr {
+	if *slot == NoSlot {
+		*slot = b.layout.add("")
+	}
+	return slotExpr(*slot, kind)
+}
+
+func outputName(c OutputColumn) string { return c.Name }
+
+func sameExpr(a, b *syntax.Expr) bool {
+	if a.Kind == syntax.ExprName && b.Kind == syntax.ExprName {
+		return matches(identOf(a), b.Name)
+	}
+	return a.Kind == b.Kind && a.String() == b.String()
+}
+
+// columnOf names the nth column of a result as the rule spelt it.
+func columnOf(p syntax.Projection, resolved *Expr, n int) event.Column {
+	name, e := p.Alias, p.Expr
+	for e.Kind == syntax.ExprCast {
+		e = e.Args[0]
+	}
+	if name.Name == "" {
+		name = syntax.Ident{Name: strings.TrimPrefix(e.Name, "@"), Quoted: e.Quoted}
+	}
+	if operator := e.Kind == syntax.ExprCall && strings.Trim(e.Name, "abcdefghijklmnopqrstuvwxyz_0123456789") != ""; name.Name == "" || (operator && p.Alias.Name == "") {
+		name.Name = "column" + strconv.Itoa(n+1)
+	}
+	c := event.Column{Name: name.Name, Kind: resolved.Kind, SQLType: resolved.SQLType, Exact: name.Quoted}
+	if c.Kind == event.KindNull {
+		c.Kind = event.KindAny
+	}
+	return c
+}
+
+func (b *ruleBuilder) planColumns() error {
+	if len(b.decl.Select) > 0 {
+		b.projections = b.decl.Select
+	} else {
+		b.projections = append(b.projections, b.decl.Aggregations...)
+	}
+	b.rule.Listed = len(b.projections) > 0 && !slices.ContainsFunc(b.projections, func(p syntax.Projection) bool { return p.Expr.Kind == syntax.ExprStar })
+	if len(b.projections) == 0 && !b.silence() {
+		return b.expandStar(nil, b.decl.Name.Span)
+	}
+	for n, p := range b.projections {
+		if err := b.planColumn(p, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *ruleBuilder) planColumn(p syntax.Projection, n int) error {
+	if p.Expr.Kind == syntax.ExprStar {
+		return b.expandStar(p.Expr.Args, p.Expr.Span)
+	}
+	e, err := resolveExpr(p.Expr, &outputScope{ruleBuilder: b, clause: "SELECT"})
+	if err != nil {
+		return err
+	}
+	column := columnOf(p, e, n)
+	if slices.ContainsFunc(b.rule.Columns, func(c OutputColumn) bool { return c.Name == column.Name }) {
+		return syntax.Errorf(p.Expr.Span, "the result already has a column %q", column.Name).WithHint("name this one with AS")
+	}
+	b.rule.Columns = append(b.rule.Columns, OutputColumn{Column: column, Expr: e})
+	return nil
+}
+
+// expandStar adds the fields of the aliased source or, with none, of them all.
+func (b *ruleBuilder) expandStar(alias []*syntax.Expr, at syntax.Span) error {
+	sides, several := b.sides(), len(b.chains[0].head) > 1
+	if b.pattern != nil {
+		sides = b.pattern.positiveSides()
+		several = len(b.pattern.positive()) > 1
+	}
+	if len(alias) > 0 {
+		s, err := (&chainScope{others: sides}).aliased(alias[0])
+		if s == nil && err == nil {
+			err = syntax.Errorf(alias[0].Span, "there is no source %q", alias[0].Name).Suggest(alias[0].Name, (&chainScope{others: sides}).aliases())
+		}
+		if err != nil {
+			return err
+		}
+		sides, several = []*side{s}, false
+	}
+	for _, s := range sides {
+		if !s.shape.closed || (several && !s.lookup) {
+			b.rule.Columns = append(b.rule.Columns, OutputColumn{Expr: s.whole(), Whole: true, Overrides: several && !s.lookup, Optional: !b.storesRow()})
+		} else if err := b.expandColumns(s, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *ruleBuilder) expandColumns(s *side, at syntax.Span) error {
+	// A table would show a value that was not sent as NULL. Anywhere else it can be left out.
+	optional := s.shape.direct != nil && len(s.shape.declared) == 0 && !s.lookup && !b.storesRow()
+	for _, column := range s.shape.columns {
+		name := syntax.Ident{Name: column.Name, Quoted: column.Exact, Span: at}
+		if t := s.shape.direct; find(b.rule.Columns, name, outputName) >= 0 || (t != nil && t.column(name) != nil && t.column(name).Unsent) {
+			continue
+		}
+		fields := len(s.input.Fields)
+		e, err := s.field(name, PartCurrent, MetaNone)
+		if err != nil {
+			return err
+		}
+		if len(s.input.Fields) > fields {
+			s.input.Fields[fields].Implied = optional
+		}
+		b.rule.Columns = append(b.rule.Columns, OutputColumn{Column: column, Expr: e, Optional: optional})
+	}
+	return nil
+}
+
+// storesRow reports whether an action writes the result row itself to a table.
+func (b *ruleBuilder) storesRow() bool {
+	return slices.ContainsFunc(slices.Concat(b.decl.Actions, b.decl.OnResolve), func(a *syntax.Action) bool {
+		switch event.ActionType(a.Name.Name) {
+		case event.ActionDBWrite, event.ActionDBUpsert, event.ActionEmit, event.ActionUpsert:
+			return len(a.Args) == 1
+		default:
+			return false
+		}
+	})
+}
+
+func (b *ruleBuilder) planHaving() (err error) {
+	if b.decl.Having != nil {
+		b.rule.Having, err = resolveCondition(b.decl.Having, &outputScope{b, "HAVING", true})
+	}
+	return err
+}
+
+func (b *ruleBuilder) planRank() error {
+	d, w := b.decl, b.rule.Window
+	if len(d.OrderBy) == 0 {
+		return nil
+	}
+	if w == nil || w.Kind != WindowFixed || w.Count > 0 || d.Emit != syntax.EmitDefault {
+		return syntax.Errorf(d.OrderBy[0].Expr.Span, "ORDER BY ranks the groups of a closing window, and this rule's groups do not close together").
+			WithHint("it goes with TUMBLING, or SLIDING with a slide, and with no EMIT clause")
+	}
+	b.rule.Rank = &Rank{Limit: d.Limit}
+	for _, o := range d.OrderBy {
+		by := o.Expr
+		if n := by.Value.Int(); by.Kind == syntax.ExprLiteral && by.Value.Kind() == event.KindInt {
+			if n < 1 || n > int64(len(b.projections)) {
+				return syntax.Errorf(by.Span, "SELECT has no item %d", n)
+			}
+			by = b.projections[n-1].Expr
+		}
+		e, err := resolveExpr(by, &outputScope{b, "ORDER BY", true})
+		if err != nil {
+			return err
+		}
+		b.rule.Rank.By = append(b.rule.Rank.By, Ordering{e, o.Descending, o.NullsFirst})
+	}
+	return nil
+}
+
+// usedByOutput returns the slots that are read from HAVING on.
+func (b *ruleBuilder) usedByOutput() slotSet {
+	r := b.rule
+	used := slotSet{}.add(r.Having, r.PartitionKey)
+	for _, c := range r.Columns {
+		used.add(c.Expr)
+	}
+	if r.Rank != nil {
+		for _, o := range r.Rank.By {
+			used.add(o.Expr)
+		}
+	}
+	for _, a := range slices.Concat(r.Actions, r.OnResolve) {
+		used.add(a.exprs()...)
+	}
+	return used
+}

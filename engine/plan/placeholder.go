@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+var placeholderNames = []string{"rule", "result_id", "json_payload", "message", "window_start", "window_end", "window_duration"}
+
+// placeholder resolves the text between a template's braces.
+func (a *actionBuilder) placeholder(name syntax.Ident) (*Expr, error) {
+	if i := find(a.rule.Columns, name, outputName); i >= 0 && !a.rule.Columns[i].Optional {
+		return a.rule.Columns[i].Expr, nil
+	}
+	builtin := a.builtinNamed(name)
+	if builtin != nil && a.declares(name) {
+		a.warn(syntax.Errorf(name.Span, "the field %s hides the template's own ${%s}", name.Name, strings.ToLower(name.Name)))
+	} else if builtin != nil && (!matches(name, "message") || !slices.ContainsFunc(a.sides(), func(s *side) bool { return !s.shape.closed })) {
+		return builtin, nil
+	}
+	e := &syntax.Expr{Kind: syntax.ExprName, Name: name.Name, Span: name.Span}
+	// A field may be called like a keyword, such as ${end}.
+	if strings.ContainsFunc(name.Name, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		var err error
+		locate := func(int, int) (int, int) { return name.Span.Start, name.Span.End }
+		if e, err = (syntax.Fragment{File: name.Span.File, Text: name.Name, Locate: locate}).Expr(); err != nil {
+			return nil, err
+		}
+	}
+	resolved, err := resolveExpr(e, &outputScope{a.ruleBuilder, "a template", true})
+	if d := (*syntax.Diagnostic)(nil); errors.As(err, &d) {
+		d.Suggest(name.Name, placeholderNames)
+	}
+	if err != nil || builtin == nil || a.declares(name) {
+		return resolved, err
+	}
+	// Only the event can tell whether it has a message of its own.
+	either := firstOf([]*Expr{resolved, builtin})
+	either.Kind = event.KindAny
+	return either, nil
+}
+
+func (a *actionBuilder) builtinNamed(name syntax.Ident) *Expr {
+	builtins := &a.rule.Builtins
+	switch {
+	case matches(name, "rule"):
+		return constant(event.Text(a.rule.Name))
+	case matches(name, "result_id"):
+		return a.builtin(&builtins.ResultID, event.KindText)
+	case matches(name, "json_payload"):
+		return a.builtin(&builtins.Payload, event.KindJSON)
+	case matches(name, "state") && a.rule.Gate != nil && a.rule.Gate.OnChange:
+		return a.builtin(&builtins.State, event.KindText)
+	case matches(name, "message"):
+		summary := a.builtin(&builtins.Summary, event.KindText)
+		if a.Type == event.ActionAlert {
+			return summary
+		}
+		return a.builtin(&builtins.Message, event.KindText)
+	}
+	return nil
+}

@@ -1,0 +1,272 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// NoSlot stands for a value that the rule never reads.
+const NoSlot = -1
+
+// Rule is one rule's way from its sources to its actions:
+//
+//	Chains → Match → Keys → Window → Having → Rank → Gate → Columns → Actions
+//
+// Every stage reads and writes the slots of one row.
+type Rule struct {
+	Source *syntax.Rule
+	Name   string
+	// Version changes with any edit. Identity changes only with what decides the
+	// rows that reach Window, and so names the state of the stages up to there.
+	Version, Identity string
+	// Problem is why the rule cannot run. Nothing below is then set.
+	Problem  error
+	Warnings []*syntax.Diagnostic
+
+	Width  int
+	Clocks Clocks
+	// Chains has one chain or, for a pattern, one for each of Match.Steps.
+	Chains []*Chain
+	Match  *Match
+	// Keys is GROUP BY. Where it partitions a pattern, the steps have filled the slots already.
+	Keys    []Key
+	Window  *Window
+	Having  *Expr
+	Rank    *Rank
+	Gate    *Gate
+	Columns []OutputColumn
+	// Listed is set if the rule names each of its columns.
+	Listed    bool
+	Actions   []*Action
+	OnResolve []*Action
+	Builtins  Builtins
+	// PartitionKey is set if an action needs it.
+	PartitionKey *Expr
+
+	// Shardable rules give the same results with their keys spread over workers.
+	Shardable bool
+	Requires  []Requirement
+	// Tables are the collections that the rule reads, directly or through streams.
+	Tables []string
+	// NeedsHistory is set if it reads anything but inserted rows.
+	NeedsHistory bool
+}
+
+// Requirement is a column without which a rule must stop.
+type Requirement struct {
+	Collection, Column string
+	Kind               event.Kind
+}
+
+// Chain is a union of inputs, joined with others and filtered.
+type Chain struct {
+	Inputs []*Input
+	// SortInputs puts the events of Inputs and of the joins in time order, and
+	// SortOutput the rows that leave the chain.
+	SortInputs, SortOutput bool
+	// Head is what is kept of Inputs, and All what is kept of the whole chain.
+	Head, All Frame
+	Joins     []*Join
+	Where     *Expr
+}
+
+// Join is one JOIN. With a Store it is a lookup, and otherwise an interval join.
+type Join struct {
+	Kind  syntax.JoinKind
+	Input *Input
+	Store *Store
+	// LeftKeys equal RightKeys in a match, and On holds.
+	LeftKeys, RightKeys []*Expr
+	On                  *Expr
+	Left, Right         Frame
+
+	// A right event matches from Low to High microseconds after LeftTime, both included.
+	Low, High int64
+	// LeftTime is nil for the time at which the left row arrives, which is at most Lag after it.
+	LeftTime *Expr
+	Lag      int64
+}
+
+// Key is one GROUP BY expression.
+type Key struct {
+	Expr   *Expr
+	Slot   int
+	Column event.Column
+	// Identity is the expression's canonical text.
+	Identity string
+}
+
+// Aggregation is an aggregate with the slot that takes its value.
+type Aggregation struct {
+	*Aggregate
+	Slot     int
+	identity string
+}
+
+// WindowKind tells the ways of aggregating apart.
+type WindowKind uint8
+
+// The ways of aggregating.
+const (
+	// WindowFixed is TUMBLING, and SLIDING with a slide.
+	WindowFixed WindowKind = iota
+	WindowTrailing
+	WindowSession
+	WindowCount
+	// WindowRunning aggregates over all events so far.
+	WindowRunning
+)
+
+// Window is how a rule aggregates.
+type Window struct {
+	Kind     WindowKind
+	Identity string
+	// Size is also a session's gap, and a running group's EXPIRE.
+	Size, Slide int64
+	Count       int64
+	Extent      syntax.Extent
+	// Ordinal is set where Extent counts a named window's events, not a group's.
+	Ordinal *Expr
+	// Offset is AT, in Zone if that is set.
+	Offset          int64
+	Zone            *time.Location
+	Early, OnChange bool
+	IncludingEmpty  bool
+
+	Aggregations []Aggregation
+	Previous     []Previous
+	// Keys holds the group key, and Last the fields that results take from the last event.
+	Keys, Last Frame
+	// Remembered holds the aggregates that Previous reads.
+	Remembered Frame
+}
+
+// Previous is PREVIOUS(aggregate, Back). Back is 0 for one window.
+type Previous struct {
+	// From is the aggregate's slot.
+	From, Slot int
+	Back       int64
+}
+
+// Rank is ORDER BY and LIMIT.
+type Rank struct {
+	By    []Ordering
+	Limit int64
+}
+
+// Ordering is one item of ORDER BY.
+type Ordering struct {
+	Expr                   *Expr
+	Descending, NullsFirst bool
+}
+
+// Gate is EMIT ON CHANGE and SUPPRESS.
+type Gate struct {
+	Identity string
+	OnChange bool
+	Suppress int64
+}
+
+// OutputColumn is one column of the result row.
+type OutputColumn struct {
+	event.Column
+	Expr *Expr
+	// Whole means that Expr is a packed event, whose fields become columns. They
+	// replace earlier columns of their name under Overrides, and else give way to them.
+	Whole, Overrides bool
+	// Optional columns are left out of a row for which Postgres did not send them.
+	Optional bool
+}
+
+// Builtins are the slots of the values that the engine itself supplies.
+type Builtins struct {
+	Now, WindowStart, WindowEnd, WindowDuration int
+	ResultID, Payload, Summary, Message, State  int
+}
+
+// Action is one action with its templates.
+type Action struct {
+	Type event.ActionType
+	Span syntax.Span
+	// Target is as written, and TargetTemplate set where it may hold values.
+	Target                           string
+	Severity                         string
+	TargetTemplate                   *Template
+	Category, Message, Subject, Body *Template
+	Headers                          []ActionHeader
+	// Columns is db_write's template.
+	Columns []TemplateColumn
+	Stream  *Stream
+	Store   *Store
+}
+
+// ActionHeader is one HTTP header of a webhook.
+type ActionHeader struct {
+	Name  string
+	Value *Template
+}
+
+// Match is a pattern.
+type Match struct {
+	Root   *MatchNode
+	Leaves []*Leaf
+	Steps  []*Step
+	// Within is 0 where only Until limits the pattern, or nothing needs to.
+	Within  int64
+	Until   *Expr
+	Overlap bool
+	// Silence is NOT(x) alone. Root is then nil.
+	Silence bool
+	// Absence is set if a NOT comes last.
+	Absence bool
+
+	// Aggregations range over the matched events, whose step is in StepSlot.
+	Aggregations []Aggregation
+	StepSlot     int
+	// Each are the slots that every matched event fills anew, and Latest those
+	// that keep the value of the last event to have one.
+	Each, Latest []int
+}
+
+// MatchNode is a leaf, or a SEQUENCE, AND or OR of other nodes.
+type MatchNode struct {
+	Kind     syntax.PatternKind
+	Leaf     int
+	Children []*MatchNode
+}
+
+// Leaf is a place in a pattern that takes from Min to Max events, each of which fits one of Steps.
+type Leaf struct {
+	Steps    []int
+	Min, Max int64
+	Negated  bool
+}
+
+// Step is what a pattern knows of one source.
+type Step struct {
+	// Keys fill the rule's key slots. With Partition, which the equalities between
+	// steps imply, they select the candidates that an event can concern.
+	Keys, Partition []*Expr
+	Conditions      []Condition
+	Exports         []Export
+	Frame           Frame
+}
+
+// Condition relates an event to those that a candidate already holds.
+type Condition struct {
+	// Either Expr holds or, if that is nil, Own equals Other, which does not read the event.
+	Expr, Own, Other *Expr
+	// Reads is the set of other steps that the condition reads, and Awaits those of
+	// them that may come later, being in the same AND. It applies once they have all come.
+	Reads, Awaits uint64
+}
+
+// Export gives a bare name its value for one step's events.
+type Export struct {
+	Slot int
+	Expr *Expr
+	// When is nil if every event of the step has the field.
+	When *Expr
+}

@@ -1,0 +1,125 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// anyOrigin is the origin of a source that spans tables or event names.
+const anyOrigin = "*"
+
+// shape is what is known of a source's events.
+type shape struct {
+	name string
+	// identity changes with the definitions beneath the source.
+	identity string
+	types    event.Types
+	// origins are the tables and event names that its events have.
+	origins []string
+	tables  []tableRead
+	// direct is set if every event is a change of that table.
+	direct *Table
+	// columns are all the fields, if closed is set.
+	columns []event.Column
+	closed  bool
+	// declared are the types that fields are converted to, the first of a name counting.
+	declared []syntax.FieldDecl
+
+	clocks    Clocks
+	timeField string
+	// local is set if its events depend on state, which only one worker has.
+	local bool
+}
+
+// tableRead is a table and those of its events that a source takes.
+type tableRead struct {
+	table *Table
+	types event.Types
+	// named is set if the rule names the table, rather than a family that spans it.
+	named bool
+}
+
+func columnName(c event.Column) string { return c.Name }
+
+func tableShape(t *Table, types event.Types) shape {
+	s := shape{
+		name: t.Collection(), identity: t.Collection(), types: types, origins: []string{strings.ToLower(t.Collection())},
+		tables: []tableRead{{t, types, true}}, direct: t, closed: true, clocks: Clocks{Commit: true},
+	}
+	for _, c := range t.Columns {
+		s.columns = append(s.columns, event.Column{Name: c.Name, Kind: c.Kind, SQLType: c.SQLType, Exact: true})
+	}
+	return s
+}
+
+// resultShape is that of the rows that a rule emits.
+func resultShape(r *Rule) shape {
+	s := shape{origins: []string{"rule " + r.Name}, closed: true, clocks: r.Clocks, local: true}
+	for _, c := range r.Columns {
+		s.closed = s.closed && !c.Whole
+		s.columns = append(s.columns, c.Column)
+	}
+	return s
+}
+
+// unite returns the shape of several sources' events together.
+func unite(parts []shape) shape {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	s := shape{closed: len(parts) > 0}
+	for _, part := range parts {
+		s.identity += part.identity
+		s.types |= part.types
+		s.origins, s.tables = append(s.origins, part.origins...), append(s.tables, part.tables...)
+		s.closed, s.local = s.closed && part.closed, s.local || part.local
+		s.clocks = s.clocks.with(part.clocks)
+		for _, c := range part.columns {
+			i := find(s.columns, syntax.Ident{Name: c.Name}, columnName)
+			if i < 0 {
+				s.columns = append(s.columns, c)
+			} else if s.columns[i].Kind != c.Kind || s.columns[i].SQLType != c.SQLType {
+				s.columns[i].Kind, s.columns[i].SQLType = event.KindAny, ""
+			}
+		}
+	}
+	return s
+}
+
+// overlaps reports whether one event can be of both shapes.
+func (s *shape) overlaps(other *shape) bool {
+	return slices.Contains(other.origins, anyOrigin) || slices.ContainsFunc(s.origins, func(origin string) bool {
+		return origin == anyOrigin || slices.Contains(other.origins, origin)
+	})
+}
+
+func (s *shape) unknown(name syntax.Ident) *syntax.Diagnostic {
+	noun, known := "field", namesOf(s.columns, columnName)
+	if s.direct != nil {
+		noun = "column"
+	}
+	return syntax.Errorf(name.Span, "%s has no %s %q", s.name, noun, name.Name).
+		WithHint("it has %s", list(known)).Suggest(name.Name, known)
+}
+
+// list joins the first few names.
+func list(names []string) string {
+	const most = 12
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > most:
+		return strings.Join(names[:most], ", ") + ", …"
+	default:
+		return strings.Join(names, ", ")
+	}
+}
+
+func (c Clocks) with(other Clocks) Clocks {
+	streams := slices.Concat(c.Streams, other.Streams)
+	slices.SortFunc(streams, func(a, b *Stream) int { return strings.Compare(a.Name, b.Name) })
+	return Clocks{Commit: c.Commit || other.Commit, Streams: slices.Compact(streams)}
+}

@@ -1,0 +1,192 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// layout hands out the slots of a row.
+type layout struct {
+	names []string
+}
+
+func (l *layout) width() int { return len(l.names) }
+
+func (l *layout) add(name string) int {
+	l.names = append(l.names, name)
+	return len(l.names) - 1
+}
+
+// whole returns a frame of all the slots.
+func (l *layout) whole(slots []int) Frame {
+	slots = appendNew(nil, slots...)
+	return Frame{Slots: slots, Names: namesOf(slots, func(slot int) string { return l.names[slot] })}
+}
+
+// frame returns a frame of those slots that are in use.
+func (l *layout) frame(slots []int, used slotSet) Frame {
+	return l.whole(slices.DeleteFunc(slices.Clone(slots), func(slot int) bool { return !used[slot] }))
+}
+
+var metas = map[string]Meta{
+	"type": MetaType, "timestamp": MetaTimestamp, "event_id": MetaEventID, "event_name": MetaEventName,
+	"collection_name": MetaCollection, "document_id": MetaDocumentID,
+	"transaction_id": MetaTransactionID, "partition_key": MetaPartitionKey,
+}
+
+// side is one use of a source, with the slots that its events fill.
+type side struct {
+	layout *layout
+	// id keeps the names of its slots apart from other sides'.
+	id     string
+	input  *Input
+	shape  shape
+	source *syntax.Source
+	// alias is what the rule calls it, and also a second name that it may be called by.
+	alias, also string
+	relation    *relation
+	offline     bool
+	// lookup is set if it is stored rows, not events.
+	lookup bool
+	// ownTime makes timestamp mean what it does in TIME BY.
+	ownTime    bool
+	allColumns bool
+	// spans holds where each of input.Fields was first named.
+	spans []syntax.Span
+}
+
+func newSide(slots *layout, id string, from Selector, s shape) *side {
+	s.tables = slices.Clone(s.tables)
+	return &side{layout: slots, id: id, input: &Input{From: from}, shape: s}
+}
+
+func (s *side) slots() []int {
+	slots := make([]int, len(s.input.Fields))
+	for i, f := range s.input.Fields {
+		slots[i] = f.Slot
+	}
+	return slots
+}
+
+func slotsOf(sides []*side) (slots []int) {
+	for _, s := range sides {
+		slots = append(slots, s.slots()...)
+	}
+	return slots
+}
+
+// fieldAt returns the field that e reads, if it is just one of this side's slots.
+func (s *side) fieldAt(e *Expr) *Field {
+	for i := range s.input.Fields {
+		if e.Op == OpSlot && s.input.Fields[i].Slot == e.Slot {
+			return &s.input.Fields[i]
+		}
+	}
+	return nil
+}
+
+// slot returns the slot that the field fills.
+func (s *side) slot(f Field, at syntax.Span) int {
+	for i := range s.input.Fields {
+		have := &s.input.Fields[i]
+		if have.Part == f.Part && have.Name == f.Name && have.Exact == f.Exact && have.Meta == f.Meta {
+			have.Implied = have.Implied && f.Implied
+			return have.Slot
+		}
+	}
+	f.Slot = s.layout.add(fmt.Sprintf("%s/%d/%d/%s", s.id, f.Part, f.Meta, f.Name))
+	s.input.Fields, s.spans = append(s.input.Fields, f), append(s.spans, at)
+	return f.Slot
+}
+
+// declares reports whether the source is known to have the field.
+func (s *side) declares(name syntax.Ident) bool {
+	return s.shape.closed && find(s.shape.columns, name, columnName) >= 0
+}
+
+// field resolves a name. If the source lacks it, fallback stands in.
+func (s *side) field(name syntax.Ident, part Part, fallback Meta) (*Expr, error) {
+	if s.lookup && part != PartCurrent {
+		return nil, syntax.Errorf(name.Span, "%s is a lookup: its rows have no old and new values", s.alias)
+	}
+	if s.lookup && fallback != MetaTimestamp {
+		fallback = MetaNone
+	}
+	f := Field{Part: part, Name: name.Name, Exact: name.Quoted, Meta: s.timed(fallback)}
+	e := &Expr{Op: OpSlot, Kind: event.KindAny, Label: name.Name, Span: name.Span}
+	if s.shape.closed {
+		i := find(s.shape.columns, name, columnName)
+		if i < 0 && fallback != MetaNone {
+			return s.meta(fallback), nil
+		} else if i < 0 {
+			return nil, s.shape.unknown(name)
+		}
+		if f.Meta = MetaNone; len(s.shape.declared) == 0 {
+			e.Kind, e.SQLType = s.shape.columns[i].Kind, s.shape.columns[i].SQLType
+		}
+	}
+	if t := s.shape.direct; t != nil {
+		if c := t.column(name); c != nil {
+			e.Kind, e.SQLType, f.Name, f.Exact = c.Kind, c.SQLType, c.Name, true
+			f.Identity, f.InIdentity = true, slices.Contains(t.IdentityColumns, c.Name)
+		}
+	}
+	if part == PartOld {
+		e.Label = "old." + e.Label
+	}
+	e.Slot = s.slot(f, name.Span)
+	if i := find(s.shape.declared, name, func(d syntax.FieldDecl) string { return d.Name.Name }); i >= 0 {
+		return castTo(e, s.shape.declared[i].Type)
+	}
+	return e, nil
+}
+
+func (s *side) timed(m Meta) Meta {
+	if m == MetaTimestamp && s.ownTime {
+		return MetaOwnTime
+	}
+	return m
+}
+
+func (s *side) meta(m Meta) *Expr {
+	e := &Expr{Op: OpSlot, Slot: s.slot(Field{Part: PartMeta, Meta: s.timed(m)}, syntax.Span{}), Kind: event.KindText}
+	switch m {
+	case MetaTimestamp:
+		e.Kind = event.KindTimestamp
+	case MetaTransactionID, MetaOrdinal:
+		e.Kind = event.KindInt
+	}
+	return e
+}
+
+// present returns whether an event has the field, or nil where the plan can tell.
+func (s *side) present(name syntax.Ident) *Expr {
+	if s.shape.closed || metaOf(name) != MetaNone {
+		return nil
+	}
+	return slotExpr(s.slot(Field{Part: PartPresent, Name: name.Name, Exact: name.Quoted}, name.Span), event.KindBool)
+}
+
+// whole returns all of an event's fields, packed.
+func (s *side) whole() *Expr {
+	s.allColumns = true
+	return slotExpr(s.slot(Field{Part: PartWhole}, syntax.Span{}), event.KindAny)
+}
+
+func metaOf(name syntax.Ident) Meta {
+	if name.Quoted {
+		return MetaNone
+	}
+	return metas[strings.ToLower(name.Name)]
+}
+
+func (t *Table) column(name syntax.Ident) *Column {
+	if i := find(t.Columns, name, func(c Column) string { return c.Name }); i >= 0 {
+		return &t.Columns[i]
+	}
+	return nil
+}

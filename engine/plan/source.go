@@ -1,0 +1,213 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+var families = map[string]event.Types{
+	"events":          event.AllTypes,
+	"graph_events":    event.GraphTypes,
+	"security_events": event.SecurityTypes,
+	"system_events":   event.SystemTypes,
+}
+
+// changeTypes holds the events that each wrapper of a source's name takes.
+var changeTypes = map[syntax.Change]event.Types{
+	syntax.AnyChange: event.AllTypes,
+	syntax.Inserted:  event.DocumentInsert.Set(),
+	syntax.Updated:   event.DocumentUpdate.Set(),
+	syntax.Deleted:   event.DocumentDelete.Set(),
+	syntax.Entered:   event.DocumentInsert.Set() | event.DocumentUpdate.Set(),
+	syntax.Exited:    event.DocumentUpdate.Set() | event.DocumentDelete.Set(),
+}
+
+// builtinTypes returns the events of a family or an event type.
+func builtinTypes(name string) (event.Types, bool) {
+	if t, ok := event.ParseType(name); ok {
+		return t.Set(), true
+	}
+	types, ok := families[strings.ToLower(name)]
+	return types, ok
+}
+
+func sourceName(source *syntax.Source) syntax.Ident {
+	name := source.Name
+	if source.Schema.Name != "" {
+		name.Name, name.Span.Start = source.Schema.Name+"."+name.Name, source.Schema.Span.Start
+	}
+	return name
+}
+
+// openSource resolves a source's name, passing over the relation hidden, and gives it slots in the layout.
+func (p *planner) openSource(source *syntax.Source, hidden *relation, used *usage, slots *layout, id string) (*side, error) {
+	var s *side
+	if rel := p.relation(sourceName(source)); rel != nil && rel != hidden {
+		if err := p.planRelation(rel, source.Span); err != nil {
+			return nil, err
+		}
+		used.relations = append(used.relations, rel)
+		s = newSide(slots, id, Selector{Stream: rel.planned}, rel.shape)
+		s.relation = rel
+	} else {
+		from, shape, err := p.rootSource(source)
+		if err != nil {
+			return nil, err
+		}
+		s = newSide(slots, id, from, shape)
+	}
+	s.source, s.alias, s.offline = source, source.Name.Name, p.Catalog == nil
+	if source.Alias.Name != "" {
+		s.alias, s.also = source.Alias.Name, s.alias
+	}
+	used.sides = append(used.sides, s)
+	return s, nil
+}
+
+// rootSource resolves a name that no statement declares.
+func (p *planner) rootSource(source *syntax.Source) (Selector, shape, error) {
+	name := sourceName(source)
+	if t := p.table(source); t != nil {
+		if t.Unreadable != "" {
+			return Selector{}, shape{}, syntax.Errorf(name.Span, "rules cannot read %s: %s", t.Collection(), t.Unreadable)
+		}
+		return Selector{Types: event.RowTypes, Collection: t.Collection()}, tableShape(t, event.RowTypes), nil
+	}
+	s := shape{name: name.Name, identity: strings.ToLower(name.Name), clocks: Clocks{Commit: true}}
+	// Without a catalog, INSERTED(events) can only mean a table of that name.
+	if types, ok := builtinTypes(name.Name); ok && (p.Catalog != nil || source.Change == syntax.AnyChange) {
+		s.types, s.origins, s.tables = types, []string{anyOrigin}, p.tablesOf(types)
+		return Selector{Types: types}, s, nil
+	}
+	if p.Catalog != nil {
+		return Selector{}, s, p.unknownSource(name)
+	}
+	if matches(source.Schema, "public") {
+		name = source.Name
+	}
+	s.types, s.origins = event.RowTypes|event.PushableTypes, []string{strings.ToLower(name.Name)}
+	return Selector{Types: s.types, Name: name.Name, Exact: name.Quoted, OrCollection: true}, s, nil
+}
+
+func (p *planner) table(source *syntax.Source) *Table {
+	if p.Catalog == nil {
+		return nil
+	}
+	schema := source.Schema
+	if schema.Name == "" {
+		schema = syntax.Ident{Name: "public", Quoted: true}
+	}
+	var found *Table
+	for i := range p.Catalog.Tables {
+		t := &p.Catalog.Tables[i]
+		if matches(source.Name, t.Name) && matches(schema, t.Schema) && (found == nil || t.Name == source.Name.Name) {
+			found = t
+		}
+	}
+	return found
+}
+
+// tablesOf returns the tables whose changes give events of the types.
+func (p *planner) tablesOf(types event.Types) (reads []tableRead) {
+	if p.Catalog == nil {
+		return nil
+	}
+	for i := range p.Catalog.Tables {
+		t := &p.Catalog.Tables[i]
+		gives := event.RowTypes | event.CollectionTruncate.Set()
+		switch t.Graph {
+		case GraphVertex:
+			gives |= event.VertexCreate.Set() | event.VertexUpdate.Set() | event.VertexDelete.Set()
+		case GraphEdge:
+			gives |= event.EdgeCreate.Set() | event.EdgeDelete.Set()
+		}
+		if t.Unreadable == "" && gives&types != 0 {
+			reads = append(reads, tableRead{table: t, types: gives & types})
+		}
+	}
+	return reads
+}
+
+func (p *planner) unknownSource(name syntax.Ident) error {
+	known := namesOf(p.relations, relationName)
+	for i := range p.Catalog.Tables {
+		t := &p.Catalog.Tables[i]
+		if matches(name, t.Name) {
+			return syntax.Errorf(name.Span, "there is no table or stream %q", name.Name).WithHint("did you mean %s?", t.Collection())
+		}
+		known = append(known, t.Collection())
+	}
+	known = append(known, slices.Sorted(maps.Keys(families))...)
+	for t := range event.TypeCount {
+		known = append(known, t.String())
+	}
+	return syntax.Errorf(name.Span, "there is no table or stream %q", name.Name).
+		WithHint("for pushed events of that name, add: CREATE STREAM %s;", name.Name).Suggest(name.Name, known)
+}
+
+// ownConditions resolves what the source itself says of its events, but for its filter in brackets.
+func (s *side) ownConditions() ([]*Expr, error) {
+	if s.source == nil || s.source.Change == syntax.AnyChange {
+		return nil, nil
+	}
+	change, types := s.source.Change, changeTypes[s.source.Change]
+	if s.shape.types&types == 0 && !s.offline && s.relation == nil {
+		return nil, syntax.Errorf(s.source.Span, "%s has no such changes", s.shape.name)
+	}
+	s.narrowTypes(types, nil)
+	var conditions []*Expr
+	if s.relation != nil {
+		conditions = append(conditions, s.typeIn(types))
+	}
+	if s.source.Condition == nil {
+		return conditions, nil
+	}
+	var holds [2]*Expr
+	for i, part := range []Part{PartOld, PartNew} {
+		e, err := resolveCondition(s.source.Condition, &chainScope{head: []*side{s}, part: part, clause: "a source's condition"})
+		if err != nil {
+			return nil, err
+		}
+		holds[i] = boolean("is true", e)
+	}
+	// The missing row of an insert or a delete is all NULL, which a condition may well accept.
+	side, other, alone := holds[1], holds[0], event.DocumentInsert
+	if change == syntax.Exited {
+		side, other, alone = holds[0], holds[1], event.DocumentDelete
+	}
+	return append(conditions, side, boolean("or", s.typeIn(alone.Set()), boolean("not", other))), nil
+}
+
+func (s *side) typeIn(types event.Types) *Expr {
+	args := []*Expr{s.meta(MetaType)}
+	for t := range event.TypeCount {
+		if types.Has(t) {
+			args = append(args, constant(event.Text(t.String())))
+		}
+	}
+	return boolean("in", args...)
+}
+
+// filter completes the side of a relation.
+func (s *side) filter(where *syntax.Expr, warnings *[]*syntax.Diagnostic) error {
+	conditions, err := s.ownConditions()
+	if err != nil {
+		return err
+	}
+	parts := conjuncts(where)
+	if s.source != nil {
+		parts = append(conjuncts(s.source.Filter), parts...)
+	}
+	more, err := resolveAll(parts, &chainScope{head: []*side{s}, clause: "a filter"})
+	if err != nil {
+		return err
+	}
+	if err := s.setFilter(append(conditions, more...)); err != nil {
+		return err
+	}
+	return s.check(warnings)
+}

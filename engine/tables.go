@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/runtime"
+)
+
+// TableLoad is a table whose present rows some rules wait for.
+type TableLoad struct {
+	Collection string
+	// Columns are those needed. With AllColumns, so are the rest.
+	Columns    []string
+	AllColumns bool
+	// Existing is set for INCLUDING EXISTING, and unset for a lookup.
+	Existing bool
+}
+
+// Wanted returns the tables to load, in order. Until then, the rules that need
+// them see no events. Only a Program with a Catalog wants any.
+func (e *Engine) Wanted() (loads []TableLoad) {
+	lookups, existing := e.shards[0].Wanted()
+	for i, l := range append(lookups, existing...) {
+		loads = append(loads, TableLoad{l.Collection, l.Columns, l.AllColumns, i >= len(lookups)})
+	}
+	return loads
+}
+
+// Load takes some rows of a wanted table, as inserts with positions of their own.
+// A lookup that passes a cap stops its rules, with a System result.
+func (e *Engine) Load(t TableLoad, rows []event.Event, emit Emit) error {
+	return e.run(len(rows), emit, func(shard *runtime.Runtime) step {
+		load := shard.Loader(t.Collection, t.Existing)
+		return func(i int, out runtime.Emit) error { return load(&rows[i], out) }
+	})
+}
+
+// Loaded says that the table's rows are all in. Timers that they made due fire with the next input.
+func (e *Engine) Loaded(t TableLoad) { e.shards[0].Loaded(t.Collection, t.Existing) }
+
+// Reload empties the lookups of a table, which is then wanted again. Their rules keep their state.
+func (e *Engine) Reload(collection string) { e.shards[0].Reload(collection) }
+
+// Gap says that changes of the table, or with "" any events, may be missing before
+// the next input. No absence that reaches into the gap is reported, and lookups are reloaded.
+func (e *Engine) Gap(collection string) {
+	for _, shard := range e.shards {
+		shard.Gap(collection)
+	}
+}
+
+// Stop stops a rule until the next Replace. It keeps its state.
+func (e *Engine) Stop(rule, why string) {
+	for _, shard := range e.shards {
+		shard.Stop(rule, why)
+	}
+}

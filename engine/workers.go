@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/runtime"
+)
+
+const (
+	// stride is how many inputs the workers take before the caps are looked at again.
+	stride = 2048
+	// parcel is how many results a worker hands over at once.
+	parcel = 256
+)
+
+var errAbandoned = errors.New("the results are no longer wanted")
+
+// step gives a shard the ith input.
+type step func(i int, out runtime.Emit) error
+
+// workers returns how many shards to run. Each worker sees every input, and keeps
+// the state of its own keys. Only one worker can decide a cap without a race, so
+// several run only while no stride can take a rule from half of a cap to all of it.
+func (e *Engine) workers() int {
+	o, limits := e.options, e.options.Limits.orDefaults()
+	roomy := min(limits.Groups, limits.Candidates) >= 32*stride && limits.Bytes >= 32<<10*stride
+	if o.Partition.Count > 1 || !roomy || !slices.ContainsFunc(e.program.plan.Rules, func(r *plan.Rule) bool { return r.Shardable }) {
+		return 1
+	}
+	return max(o.Workers, 1)
+}
+
+func (e *Engine) run(inputs int, emit Emit, prepare func(*runtime.Runtime) step) error {
+	out, next := e.number(emit), 0
+	for ; next < inputs && len(e.shards) > 1; next += stride {
+		if runtime.Crowded(e.shards) {
+			e.carryCounts()
+			if err := e.reshard(runtime.StateOf(e.shards), 1); err != nil {
+				return err
+			}
+			break
+		}
+		if err := e.runParallel(next, min(next+stride, inputs), out, prepare); err != nil {
+			return err
+		}
+	}
+	for take := prepare(e.shards[0]); next < inputs; next++ {
+		if err := take(next, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ordered is a result with its place among those of all workers.
+type ordered struct {
+	input  int
+	order  runtime.Order
+	result *event.Result
+}
+
+// worker's results come in parcels through a short channel, so that a burst of any size takes bounded memory.
+type worker struct {
+	parcels chan []ordered
+	head    []ordered
+}
+
+func (e *Engine) runParallel(from, to int, out runtime.Emit, prepare func(*runtime.Runtime) step) error {
+	abandon := make(chan struct{})
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer close(abandon)
+	workers := make([]*worker, len(e.shards))
+	for i, shard := range e.shards {
+		workers[i] = &worker{parcels: make(chan []ordered, 16)}
+		running.Go(func() { workers[i].work(from, to, prepare(shard), abandon) })
+	}
+	for {
+		var first *worker
+		for _, w := range workers {
+			if w.fill() && (first == nil || w.head[0].before(&first.head[0])) {
+				first = w
+			}
+		}
+		if first == nil {
+			return nil
+		}
+		if err := out(nil, first.head[0].result); err != nil {
+			return err
+		}
+		first.head = first.head[1:]
+	}
+}
+
+func (a *ordered) before(b *ordered) bool {
+	return a.input < b.input || (a.input == b.input && a.order.Compare(&b.order) < 0)
+}
+
+// fill reports whether the worker has another result, waiting for it if need be.
+func (w *worker) fill() bool {
+	if len(w.head) == 0 && w.parcels != nil {
+		if w.head = <-w.parcels; w.head == nil {
+			w.parcels = nil
+		}
+	}
+	return len(w.head) > 0
+}
+
+func (w *worker) work(from, to int, take step, abandon <-chan struct{}) {
+	parcels := w.parcels
+	defer close(parcels)
+	var results []ordered
+	send := func() error {
+		select {
+		case parcels <- results:
+			results = nil
+			return nil
+		case <-abandon:
+			return errAbandoned
+		}
+	}
+	input := from
+	collect := func(order *runtime.Order, r *event.Result) error {
+		if results = append(results, ordered{input, *order, r}); len(results) < parcel {
+			return nil
+		}
+		return send()
+	}
+	for ; input < to; input++ {
+		if take(input, collect) != nil {
+			return // only collect fails
+		}
+	}
+	if len(results) > 0 {
+		_ = send() // whoever abandons the results has an error of their own
+	}
+}
+
+// Router says which partitions need an event. It is not safe for concurrent use.
+type Router struct {
+	runtime *runtime.Runtime
+}
+
+// NewRouter returns the router for engines that run the program as so many partitions.
+// Each also needs the passing of time, and partition 0 alone loads tables.
+func (p *Program) NewRouter(partitions int) *Router {
+	rt := runtime.New(p.plan, runtime.Options{Shards: partitions, Limits: Limits{}.orDefaults()})
+	return &Router{rt}
+}
+
+// Partitions appends the numbers of the partitions that must see the event.
+func (r *Router) Partitions(e *event.Event, into []int) []int {
+	start := len(into)
+	r.runtime.Probe(e, func(partition int) {
+		if !slices.Contains(into[start:], partition) {
+			into = append(into, partition)
+		}
+	})
+	return into
+}
