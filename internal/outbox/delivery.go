@@ -86,7 +86,7 @@ func Plan(r *event.Result) []Delivery {
 				planned = append(planned, newDelivery(r, Queue{a.Type, "smtp"}, m, address))
 			}
 		case event.ActionKafka:
-			m.ID, m.Target, m.Key = ActionID(r, i), a.Target, r.PartitionKey
+			m.ID, m.Target, m.Key, m.Body = ActionID(r, i), a.Target, r.PartitionKey, string(r.AppendJSON(nil))
 			planned = append(planned, newDelivery(r, Queue{a.Type, a.Target}, m, ""))
 		}
 	}
