@@ -1,7 +1,9 @@
 package api
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +13,27 @@ import (
 	"github.com/pgcep/pgcep/internal/sealed"
 	"github.com/pgcep/pgcep/internal/store"
 )
+
+// checkPolicy refuses what a rule in a file may do and a rule from HTTP may not.
+func (s *server) checkPolicy(ctx context.Context, d *draft) error {
+	if err := s.checkActions(d.rule()); err != nil {
+		return err
+	}
+	for _, stream := range d.script.Streams {
+		if stream.Topic != nil && (stream.Topic.SchemaFile != nil || !slices.Contains(s.HTTP.RulesMayUse, "topics")) {
+			return syntax.Errorf(stream.Topic.Name.Span, "a rule added over HTTP may not declare this stream").
+				WithHint(`declare it in a file; one that needs no schema file may be allowed by "topics" in http.rules_may_use`)
+		}
+	}
+	if sealed.Holds(d.Text) {
+		return fmt.Errorf("%w: it holds the stand-in that pgcep shows for a URL or a header; write the real one again", ErrRuleRefused)
+	}
+	env, err := s.Backend.Environment(ctx)
+	if err != nil {
+		return err
+	}
+	return checkDeclarations(d.script, env.Catalog)
+}
 
 // checkDeclarations keeps a request from changing what the rules in files read:
 // a declared name would hide a table, an event type or a family from them.

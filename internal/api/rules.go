@@ -83,15 +83,15 @@ func (s *server) registerRules(api huma.API) {
 	}, explained(s, s.deleteRule))
 }
 
-// rules returns, by id, the rules that the next commit will be judged by, and their sources.
-func (s *server) rules(ctx context.Context) ([]status.Rule, []Source, error) {
+// rules returns, by id, the rules that the next commit will be judged by.
+func (s *server) rules(ctx context.Context) ([]status.Rule, error) {
 	sources, err := s.Backend.Sources(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	running, err := s.runningRules(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	rules, fromHTTP := []status.Rule{}, map[string]status.Rule{}
 	for _, r := range running {
@@ -107,7 +107,7 @@ func (s *server) rules(ctx context.Context) ([]status.Rule, []Source, error) {
 		}
 	}
 	slices.SortFunc(rules, func(a, b status.Rule) int { return strings.Compare(a.ID, b.ID) })
-	return rules, sources, nil
+	return rules, nil
 }
 
 func (s *server) runningRules(ctx context.Context) ([]status.Rule, error) {
@@ -130,7 +130,7 @@ func (s Source) describe(r status.Rule) status.Rule {
 }
 
 func (s *server) findRule(ctx context.Context, id string) (status.Rule, error) {
-	rules, _, err := s.rules(ctx)
+	rules, err := s.rules(ctx)
 	if err != nil {
 		return status.Rule{}, err
 	}
@@ -138,7 +138,7 @@ func (s *server) findRule(ctx context.Context, id string) (status.Rule, error) {
 }
 
 func (s *server) listRules(ctx context.Context, in *rulesRequest) (rulePage, error) {
-	rules, _, err := s.rules(ctx)
+	rules, err := s.rules(ctx)
 	rules = slices.DeleteFunc(rules, func(r status.Rule) bool {
 		return r.ID <= in.Cursor || !strings.Contains(strings.ToLower(r.ID), strings.ToLower(in.Search))
 	})
@@ -161,7 +161,7 @@ func (s *server) saveRule(ctx context.Context, b body, id string) (*savedRule, e
 	if err != nil {
 		return nil, err
 	}
-	rules, _, err := s.rules(ctx)
+	rules, err := s.rules(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -175,14 +175,7 @@ func (s *server) saveRule(ctx context.Context, b body, id string) (*savedRule, e
 		}
 		code = http.StatusOK
 	}
-	if err := s.checkActions(d.rule()); err != nil {
-		return nil, d.place(err)
-	}
-	env, err := s.Backend.Environment(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkDeclarations(d.script, env.Catalog); err != nil {
+	if err := s.checkPolicy(ctx, d); err != nil {
 		return nil, d.place(err)
 	}
 	stored := d.Source
@@ -190,23 +183,19 @@ func (s *server) saveRule(ctx context.Context, b body, id string) (*savedRule, e
 	if err := s.Backend.SaveRule(ctx, stored, replace); err != nil {
 		return nil, d.place(err)
 	}
-	saved := stored.describe(s.awaitRule(ctx, status.Definition{ID: d.RuleID, Enabled: true}))
-	return &savedRule{Status: code, Location: Prefix + "/rules/" + url.PathEscape(d.RuleID), Body: saved}, nil
+	saved, err := s.awaitRule(ctx, d.RuleID)
+	return &savedRule{Status: code, Location: Prefix + "/rules/" + url.PathEscape(d.RuleID), Body: saved}, err
 }
 
-// awaitRule gives a leader that is caught up the moment it needs to show a new rule, so that a client reads what it wrote.
-func (s *server) awaitRule(ctx context.Context, want status.Definition) status.Rule {
-	const patience, pause = 2 * time.Second, 20 * time.Millisecond
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(pause) {
-		running, err := s.runningRules(ctx)
-		if err != nil {
-			break
-		}
-		if i := slices.IndexFunc(running, func(r status.Rule) bool { return r.ID == want.ID && r.Version == want.Version }); i >= 0 {
-			return running[i]
+// awaitRule gives the leader the moment that it needs to publish a new rule's warnings and counts.
+func (s *server) awaitRule(ctx context.Context, id string) (status.Rule, error) {
+	const patience, pause = 2 * time.Second, 50 * time.Millisecond
+	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
+		rule, err := s.findRule(ctx, id)
+		if err != nil || rule.Status != pending || time.Now().After(deadline) {
+			return rule, err
 		}
 	}
-	return status.Rule{Definition: want, Counts: status.Counts{Status: pending}}
 }
 
 func (s *server) deleteRule(ctx context.Context, in *Addressed) (*struct{}, error) {

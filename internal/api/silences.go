@@ -66,7 +66,7 @@ func (s *server) registerSilences(api huma.API) {
 		OperationID: "add-silence", Method: http.MethodPost, Path: "/silences", Tags: tags, Summary: "Mute a rule, or some of its groups, for a time",
 		DefaultStatus: http.StatusCreated, MaxBodyBytes: maxOtherBody, Errors: []int{http.StatusBadRequest},
 	}, handle(s, func(ctx context.Context, in *struct{ Body NewSilence }) (store.Silence, error) {
-		rules, _, err := s.rules(ctx)
+		rules, err := s.rules(ctx)
 		if err != nil {
 			return store.Silence{}, err
 		}
