@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/pgcep/pgcep/cdc"
 	"github.com/pgcep/pgcep/config"
 	"github.com/pgcep/pgcep/internal/console"
 	"github.com/pgcep/pgcep/internal/metrics"
@@ -31,7 +32,9 @@ const shutdownGrace = 3 * time.Second
 type Options struct {
 	Backend Backend
 	// Store should not be the pipeline's own, so that no request can hold up a commit.
-	Store   *store.Store
+	Store *store.Store
+	// Source gives read-only snapshots, to try rules on.
+	Source  *cdc.Source
 	Metrics *metrics.Metrics
 	Feed    *Feed
 	Log     *slog.Logger

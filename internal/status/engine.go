@@ -1,0 +1,47 @@
+package status
+
+import (
+	"strings"
+
+	"github.com/pgcep/pgcep/engine"
+)
+
+// Definitions describes a program's rules, in its order.
+func Definitions(program *engine.Program) []Definition {
+	rules := program.Rules()
+	definitions := make([]Definition, len(rules))
+	for i, r := range rules {
+		d := Definition{
+			ID: r.Name, Title: r.Title, Description: r.Description, Tags: r.Tags, Enabled: r.Enabled, Text: r.Text,
+			Version: r.Version, Kind: r.Kind, WindowType: r.WindowType, Tables: r.Tables, GroupBy: r.GroupBy,
+		}
+		if !strings.HasPrefix(r.File, HTTPSource) {
+			d.ReadOnly, d.File, d.Line = true, r.File, r.Line
+		}
+		for _, warning := range r.Warnings {
+			d.Warnings = append(d.Warnings, warning.Error())
+		}
+		definitions[i] = d
+	}
+	return definitions
+}
+
+// Rules gives each definition its counts.
+func Rules(definitions []Definition, stats engine.Stats) []Rule {
+	byName := make(map[string]*engine.RuleStats, len(stats.Rules))
+	for i := range stats.Rules {
+		byName[stats.Rules[i].Name] = &stats.Rules[i]
+	}
+	rules := make([]Rule, 0, len(definitions))
+	for _, d := range definitions {
+		if s := byName[d.ID]; s != nil {
+			rules = append(rules, Rule{d, Counts{
+				Status: string(s.Status), Reason: s.Reason, Seen: s.Seen, Passed: s.Passed, Matches: s.Matches,
+				WindowsClosed: s.WindowsClosed, Aggregations: s.Aggregations, Fired: s.Fired, Suppressed: s.Suppressed,
+				Errors: s.Errors, LastError: s.LastError, Late: s.Late, Future: s.Future, Refused: s.Refused,
+				Groups: s.Groups, Candidates: s.Candidates, WindowEvents: s.WindowEvents, Bytes: s.Bytes,
+			}})
+		}
+	}
+	return rules
+}
