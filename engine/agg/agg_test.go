@@ -156,7 +156,7 @@ func TestRemoveUndoesTheOldestAdd(t *testing.T) {
 	states := fold(t, s, nil)
 	var window []event.Value
 	for seq := range uint64(500) {
-		v := []event.Value{event.Null(), event.Int(r.Int64N(6)), event.Decimal(5+10*r.Int64N(3), 1)}[r.IntN(3)]
+		v := []event.Value{event.Null(), event.Int(r.Int64N(6)), event.Decimal(5*r.Int64N(6), 1)}[r.IntN(3)]
 		s.Add(states, inputs(t, s, v), seq)
 		for window = append(window, v); len(window) > 0 && r.IntN(20) < len(window); window = window[1:] {
 			s.Remove(states, inputs(t, s, window[0]))

@@ -8,78 +8,70 @@ import (
 	"github.com/pgcep/pgcep/engine/event"
 )
 
-// distinct gives each different input to another function once, in sorted order.
+// distinct counts how often it has each input, and gives the different ones to another function in sorted order.
 type distinct struct {
 	growing
 	inner function
-	// countOnly keeps the inputs' keys, and not their values.
+	// countOnly files inputs under their key. Otherwise they go under their binary form,
+	// which keeps 1.0 apart from 1.00, so that removing one leaves no trace of its scale.
 	countOnly bool
 	key       []byte
 }
 
-// entry is one different input, and how often it is there.
-type entry struct {
-	value *event.Value
-	times uint64
-}
+// entryBytes is the size of a map entry without its key's bytes.
+const entryBytes = 48
 
-func (f *distinct) entryBytes(key int) int {
-	const overhead = 56
-	if f.countOnly {
-		return overhead + key
-	}
-	return overhead + event.Null().Size() + 2*key
-}
-
-func (st *State) entries() map[string]*entry {
+func (st *State) entries() map[string]*uint64 {
 	if st.more == nil {
 		return nil
 	}
 	return st.more.distinct
 }
 
-func (f *distinct) add(st *State, v event.Value, _ uint64) int {
-	f.key = v.AppendKey(f.key[:0])
-	return f.put(st, v, 1)
+func (f *distinct) setKey(v event.Value) {
+	if f.countOnly {
+		f.key = v.AppendKey(f.key[:0])
+	} else {
+		f.key = v.AppendBinary(f.key[:0])
+	}
 }
 
-// put adds the input whose key is in f.key.
-func (f *distinct) put(st *State, v event.Value, times uint64) (grew int) {
+func (f *distinct) add(st *State, v event.Value, _ uint64) int {
+	f.setKey(v)
+	return f.put(st, 1)
+}
+
+// put adds the input that is in f.key.
+func (f *distinct) put(st *State, times uint64) (grew int) {
 	more := st.extra()
-	e := more.distinct[string(f.key)]
-	if e == nil {
-		if more.distinct == nil {
-			more.distinct = map[string]*entry{}
-		}
-		e, grew = &entry{}, f.entryBytes(len(f.key))
-		more.distinct[string(f.key)] = e
-		more.bytes += grew
+	if known := more.distinct[string(f.key)]; known != nil {
+		*known += times
+		return 0
 	}
-	if e.times += times; !f.countOnly && (e.value == nil || order(v, *e.value) > 0) {
-		e.value = new(v.Clone())
+	if more.distinct == nil {
+		more.distinct = map[string]*uint64{}
 	}
-	return grew
+	more.distinct[string(f.key)] = new(times)
+	more.bytes += entryBytes + len(f.key)
+	return entryBytes + len(f.key)
 }
 
 func (f *distinct) remove(st *State, v event.Value) {
-	f.key = v.AppendKey(f.key[:0])
-	e := st.entries()[string(f.key)]
-	if e == nil {
+	f.setKey(v)
+	times := st.entries()[string(f.key)]
+	if times == nil {
 		return
 	}
-	if e.times--; e.times == 0 {
+	if *times--; *times == 0 {
 		delete(st.more.distinct, string(f.key))
-		st.more.bytes -= f.entryBytes(len(f.key))
+		st.more.bytes -= entryBytes + len(f.key)
 	}
 }
 
 func (f *distinct) merge(into, from *State) {
-	for key, e := range from.entries() {
-		var v event.Value
-		if f.key = append(f.key[:0], key...); !f.countOnly {
-			v = *e.value
-		}
-		f.put(into, v, e.times)
+	for key, times := range from.entries() {
+		f.key = append(f.key[:0], key...)
+		f.put(into, *times)
 	}
 }
 
@@ -88,41 +80,42 @@ func (f *distinct) result(st *State) (event.Value, error) {
 		return event.Int(int64(len(st.entries()))), nil
 	}
 	values := make([]event.Value, 0, len(st.entries()))
-	for _, e := range st.entries() {
-		values = append(values, *e.value)
+	for key := range st.entries() {
+		f.key = append(f.key[:0], key...)
+		values = append(values, (&reader{rest: f.key}).value())
 	}
 	slices.SortFunc(values, order)
 	var once State
-	for i, v := range values {
+	for i, v := range slices.CompactFunc(values, func(a, b event.Value) bool { return event.Order(a, b) == 0 }) {
 		f.inner.add(&once, v, uint64(i))
 	}
 	return f.inner.result(&once)
 }
 
-// write gives each entry as its value or, under countOnly, its key as text.
 func (f *distinct) write(dst []byte, st *State) []byte {
 	entries := st.entries()
 	dst = binary.AppendUvarint(dst, uint64(len(entries)))
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		e, v := entries[key], event.Text(key)
-		if !f.countOnly {
-			v = *e.value
+		if f.countOnly {
+			dst = binary.AppendUvarint(dst, uint64(len(key)))
 		}
-		dst = binary.AppendUvarint(v.AppendBinary(dst), e.times)
+		dst = binary.AppendUvarint(append(dst, key...), *entries[key])
 	}
 	return dst
 }
 
 func (f *distinct) read(r *reader, st *State) {
-	next := r.quantity
-	if _, collects := f.inner.(collector); collects || f.countOnly {
-		next = r.value
-	}
+	_, collects := f.inner.(collector)
 	for range r.length() {
-		v := next()
-		if f.key = append(f.key[:0], v.Text()...); !f.countOnly {
-			f.key = v.AppendKey(f.key[:0])
+		switch {
+		case f.countOnly:
+			n := r.length()
+			f.key, r.rest = append(f.key[:0], r.rest[:n]...), r.rest[n:]
+		case collects:
+			f.setKey(r.value())
+		default:
+			f.setKey(r.quantity())
 		}
-		f.put(st, v, r.number())
+		f.put(st, r.number())
 	}
 }

@@ -34,7 +34,7 @@ type extra struct {
 	squares   *State
 	items     []item
 	sorted    int // how many of items are known to be in order
-	distinct  map[string]*entry
+	distinct  map[string]*uint64
 	buckets   []bucket
 	// bytes is the size of items, distinct or buckets.
 	bytes int
