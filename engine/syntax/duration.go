@@ -48,38 +48,36 @@ var unitMicros, unitWords = func() (map[string]int64, []string) {
 }()
 
 var (
-	durationPart = regexp.MustCompile(`^([+-]?)\s*([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)\s*(\pL*)[\s,]*`)
-	clockPart    = regexp.MustCompile(`^([+-]?)([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?$`)
+	durationPart = regexp.MustCompile(`^\+?\s*([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)\s*(\pL*)[\s,]*`)
 
 	errNoUnit   = errors.New("a duration needs a unit, as in 5 MINUTES or 5m")
 	errTooLong  = errors.New("this duration is longer than the limit of 1000 years")
 	errFraction = errors.New("this duration is finer than a microsecond")
 )
 
-// ParseDuration reads "5 minutes", "5m", "1.5h", "1h30m" or "1 day 02:30" as microseconds.
+// ParseDuration reads "5 minutes", "5m", "1.5h" or "1h30m" as microseconds.
 func ParseDuration(text string) (int64, error) {
 	const longest = 100
 	rest := strings.TrimSpace(text)
 	if rest == "" || len(rest) > longest {
 		return 0, errors.New("expected a duration such as 5 MINUTES or 5m")
 	}
-	total := new(big.Rat)
-	for rest != "" {
-		if m := clockPart.FindStringSubmatch(rest); m != nil {
-			addAmount(total, m[1]+m[2], hour)
-			addAmount(total, m[1]+m[3], minute)
-			addAmount(total, m[1]+"0"+m[4], second)
-			break
-		}
+	total, sign := new(big.Rat), ""
+	if rest[0] == '-' {
+		sign, rest = "-", rest[1:]
+	}
+	for first := true; first || rest != ""; first = false {
 		m := durationPart.FindStringSubmatch(rest)
 		if m == nil {
 			return 0, fmt.Errorf("%q is not a duration such as 5 MINUTES or 5m", text)
 		}
-		unit, err := parseUnit(m[3])
+		unit, err := parseUnit(m[2])
 		if err != nil && text != "0" {
 			return 0, err
 		}
-		addAmount(total, m[1]+m[2], unit)
+		if amount, ok := new(big.Rat).SetString(sign + strings.ReplaceAll(m[1], "_", "")); ok {
+			total.Add(total, amount.Mul(amount, big.NewRat(unit, 1)))
+		}
 		rest = rest[len(m[0]):]
 	}
 	switch {
@@ -89,12 +87,6 @@ func ParseDuration(text string) (int64, error) {
 		return 0, errFraction
 	}
 	return total.Num().Int64(), nil
-}
-
-func addAmount(total *big.Rat, decimal string, unit int64) {
-	if amount, ok := new(big.Rat).SetString(strings.ReplaceAll(decimal, "_", "")); ok {
-		total.Add(total, amount.Mul(amount, big.NewRat(unit, 1)))
-	}
 }
 
 func isCalendarUnit(upper string) bool {
@@ -135,16 +127,16 @@ func FormatDuration(micros int64) string {
 }
 
 // atDuration reports whether a number in an expression starts a duration.
-// Standing apart, a short unit such as "m" would be an alias.
 func (p *parser) atDuration() bool {
-	if p.tok.kind != tokenNumber {
-		return p.tok.kind == tokenMeasure
-	}
-	next := p.peek(1)
-	if next.kind != tokenWord || next.key != "" || len(next.text) < len("DAY") {
+	return p.tok.kind == tokenMeasure || p.tok.kind == tokenNumber && isUnit(p.peek(1))
+}
+
+// isUnit leaves out the shortest spellings: standing apart, "m" would be an alias.
+func isUnit(t *token) bool {
+	if t.kind != tokenWord || t.key != "" || len(t.text) < len("DAY") {
 		return false
 	}
-	upper := strings.ToUpper(next.text)
+	upper := strings.ToUpper(t.text)
 	return unitMicros[upper] != 0 || isCalendarUnit(upper)
 }
 

@@ -107,8 +107,7 @@ func (p *parser) keywordOperand() *Expr {
 		}
 	case "INTERVAL":
 		if next := p.peek(1); next.kind == tokenString || next.isAmount() {
-			p.take()
-			return p.literal(event.Duration(p.signedDuration()), start)
+			return p.interval()
 		}
 	case "TIMESTAMP", "TIMESTAMPTZ", "DATE":
 		if next := p.peek(1); next.kind == tokenString || next.key == "WITH" || next.key == "WITHOUT" {
@@ -120,6 +119,21 @@ func (p *parser) keywordOperand() *Expr {
 		}
 	}
 	return nil
+}
+
+// interval reads INTERVAL 5 MINUTE, INTERVAL '5' MINUTE, or INTERVAL and a text that Postgres takes.
+func (p *parser) interval() *Expr {
+	start := p.take().start
+	if p.tok.kind != tokenString || isUnit(p.peek(1)) {
+		return p.literal(event.Duration(p.signedDuration()), start)
+	}
+	// Months have no fixed length, so such an interval stays text, which a timestamp can add.
+	v, err := event.ParsePostgres(p.tok.text, event.KindDuration, event.KindNull)
+	if err != nil {
+		p.fail(err.Error(), "write it like INTERVAL '1 day 2 hours'")
+	}
+	p.take()
+	return p.literal(v, start)
 }
 
 func (p *parser) typedLiteral() *Expr {

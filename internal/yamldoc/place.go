@@ -41,6 +41,16 @@ func (n *Node) end() int {
 	return end
 }
 
+// Alone returns a document that holds only this entry, at its old line and column.
+func (e Entry) Alone() string {
+	key := syntax.Span{File: e.Key.doc.file, Start: e.Key.start, End: max(e.Value.end(), e.Key.start)}
+	if key.End == key.Start {
+		e.Key.Failf("this value cannot be an alias")
+	}
+	line, column := key.Position()
+	return strings.Repeat("\n", line-1) + strings.Repeat(" ", column-1) + key.Text() + "\n"
+}
+
 // Fragment returns a scalar as a piece of the rule language.
 func (n *Node) Fragment() syntax.Fragment {
 	return syntax.Fragment{File: n.doc.file, Text: n.Text(), Locate: n.locator()}
