@@ -23,6 +23,9 @@ var commands = []func(*options) *cobra.Command{
 	newSilencesCommand,
 	newStatusCommand,
 	newTailCommand,
+	newReplayCommand,
+	newTestCommand,
+	newBacktestCommand,
 	newVersionCommand,
 }
 

@@ -54,8 +54,8 @@ func (d *Document) Err() error {
 	return errors.Join(d.errs...)
 }
 
-// Errors counts the reports so far, up to the number that Err returns.
-func (d *Document) Errors() int { return len(d.errs) }
+// Errors counts the reports so far about the node's document, up to the number that Err returns.
+func (n *Node) Errors() int { return len(n.doc.errs) }
 
 // Report adds an error, unless it is nil.
 func (d *Document) Report(err error) {

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/internal/offline"
+)
+
+type backtestFlags struct {
+	ruleFiles, timeBy []string
+	since, until      string
+	summaryOnly       bool
+}
+
+func newBacktestCommand(o *options) *cobra.Command {
+	var f backtestFlags
+	cmd := &cobra.Command{
+		Use:   "backtest --time-by COLUMN",
+		Short: "Run rules over the rows already in the tables, with no side effects",
+		Long: `What would these rules have fired? Each row counts as an insert at the time in its column.
+Results go to standard output, as replay prints them, and a histogram of them to standard error.
+It reads one snapshot, needs no replication slot, and writes and sends nothing.`,
+		Example: `  pgcep backtest --time-by created_at --since 30d
+  pgcep backtest --rules draft.epl --time-by created_at --time-by payments=paid_at --summary`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return backtest(cmd, o, f) },
+	}
+	rulesFlag(cmd, &f.ruleFiles)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.timeBy, "time-by", nil, "the `column` that holds each row's time, or table=column for one table; may be repeated")
+	flags.StringVar(&f.since, "since", "", "start at this `time`, date (UTC) or age, such as 2026-01-31 or 30d")
+	flags.StringVar(&f.until, "until", "", "stop before this `time`, date (UTC) or age")
+	flags.BoolVar(&f.summaryOnly, "summary", false, "print only the counts and the histogram")
+	return cmd
+}
+
+func backtest(cmd *cobra.Command, o *options, f backtestFlags) (err error) {
+	run, now := offline.Backtest{TimeBy: f.timeBy}, time.Now()
+	if run.Since, err = offline.ParseTime(f.since, now); err != nil {
+		return fmt.Errorf("--since: %w", err)
+	}
+	if run.Until, err = offline.ParseTime(f.until, now); err != nil {
+		return fmt.Errorf("--until: %w", err)
+	}
+	cfg, err := o.load()
+	if err != nil {
+		return err
+	}
+	rules := offline.RulesOf(cfg)
+	if len(f.ruleFiles) > 0 {
+		named, err := offline.ReadRules(f.ruleFiles)
+		if err != nil {
+			return err
+		}
+		rules.Sources = named.Sources
+	}
+	db, err := offline.Connect(cmd.Context(), cfg)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if run.Program, err = compileOffline(cmd, rules, db.Catalog); err != nil {
+		return err
+	}
+	run.Source, run.Limits, run.Workers = db.Source, rules.Limits, rules.Workers
+	return printBacktest(cmd, run, f.summaryOnly)
+}
+
+func printBacktest(cmd *cobra.Command, run offline.Backtest, summaryOnly bool) error {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	bar := &progressBar{out: cmd.ErrOrStderr(), terminal: term.IsTerminal(int(os.Stderr.Fd())), drawn: time.Now()}
+	sharesScreen := term.IsTerminal(int(os.Stdout.Fd()))
+	run.Progress = func(done, total int64) {
+		_ = out.Flush() // the error stays, and the next write returns it
+		bar.update(done, total)
+	}
+	run.Warn = func(message string) {
+		bar.erase()
+		warner(cmd)(message)
+	}
+	run.Result = func(r *event.Result) error {
+		if summaryOnly {
+			return nil
+		}
+		if sharesScreen {
+			bar.erase()
+		}
+		_, err := out.Write(append(r.AppendJSON(out.AvailableBuffer()), '\n'))
+		return err
+	}
+	summary, err := run.Run(cmd.Context())
+	bar.erase()
+	err = cmp.Or(err, out.Flush())
+	if summaryOnly && summary != nil {
+		printHistogram(cmd.OutOrStdout(), summary)
+	} else if summary != nil {
+		printHistogram(cmd.ErrOrStderr(), summary)
+	}
+	return err
+}
+
+const barWidth = 40
+
+func printHistogram(out io.Writer, s *offline.Summary) {
+	if s.From.IsZero() {
+		fmt.Fprintln(out, "There were no rows to read.")
+		return
+	}
+	fmt.Fprintf(out, "\n%s\n", s.Headline())
+	for _, rule := range s.Stats.Rules {
+		fmt.Fprintf(out, "  %s: %d fired\n", printable(rule.Name), s.FiredBy[rule.Name])
+	}
+	if s.Fired == 0 {
+		return
+	}
+	layout, most := time.DateTime, int64(0)
+	if s.BucketWidth >= 24*time.Hour {
+		layout = time.DateOnly
+	}
+	for _, bucket := range s.Histogram {
+		most = max(most, bucket.Count)
+	}
+	fmt.Fprintln(out, "\nHistogram of firings (UTC):")
+	for _, bucket := range s.Histogram {
+		bar := strings.Repeat("█", int((bucket.Count*barWidth+most-1)/most))
+		fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("  %s %*d %s", bucket.Start.Format(layout), len(fmt.Sprint(most))+1, bucket.Count, bar), " "))
+	}
+}
+
+// progressBar redraws one line of a terminal. Elsewhere it writes a line now and then.
+type progressBar struct {
+	out             io.Writer
+	terminal, shown bool
+	drawn           time.Time
+}
+
+func (b *progressBar) update(done, total int64) {
+	pause := 5 * time.Second
+	if b.terminal {
+		pause = 100 * time.Millisecond
+	}
+	if total == 0 || time.Since(b.drawn) < pause {
+		return
+	}
+	filled := int(min(done, total) * barWidth / total)
+	line := fmt.Sprintf("[%s%s] %3d%%  %d of %d rows", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), done*100/total, done, total)
+	if b.drawn, b.shown = time.Now(), b.terminal; b.terminal {
+		fmt.Fprint(b.out, "\r"+line)
+	} else {
+		fmt.Fprintln(b.out, line)
+	}
+}
+
+func (b *progressBar) erase() {
+	if b.shown {
+		fmt.Fprint(b.out, "\r\x1b[K")
+		b.shown = false
+	}
+}

@@ -1,0 +1,104 @@
+package offline
+
+import (
+	"fmt"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+// errorsShown is how many evaluation errors of one rule are reported one by one.
+const errorsShown = 3
+
+// Output takes what a run gives.
+type Output struct {
+	// Result takes each firing in order. An error ends the run.
+	Result func(*event.Result) error
+	// Warn takes what a person should know: an event that was skipped, a cap that was reached.
+	Warn func(message string)
+}
+
+// driver feeds one engine, whatever the source of its events.
+type driver struct {
+	engine   *engine.Engine
+	emit     engine.Emit
+	position uint64
+}
+
+// newDriver sends firings to out.Result, and the engine's own notices and errors to out.Warn.
+func newDriver(program *engine.Program, options engine.Options, out Output) *driver {
+	shown := map[string]int{}
+	options.OnError = func(rule string, err error) {
+		if shown[rule]++; shown[rule] <= errorsShown {
+			out.Warn(fmt.Sprintf("rule %s skipped an event: %v", rule, err))
+		}
+	}
+	return &driver{engine: engine.New(program, options), emit: func(r *event.Result) error {
+		switch {
+		case r.System:
+			out.Warn(r.Actions[0].Message)
+		case !isSilentResolution(r):
+			return out.Result(r)
+		}
+		return nil
+	}}
+}
+
+// isSilentResolution reports whether r only closes an alert, for a rule with no ON RESOLVE.
+func isSilentResolution(r *event.Result) bool { return r.Resolved && len(r.Actions) == 0 }
+
+func (d *driver) nextPosition() event.Position {
+	d.position++
+	return event.Position{LSN: d.position}
+}
+
+// submit gives each event the next position.
+func (d *driver) submit(events []event.Event) error {
+	for i := range events {
+		events[i].Position = d.nextPosition()
+	}
+	return d.engine.Submit(events, d.emit)
+}
+
+func (d *driver) advance(now int64) error { return d.engine.Advance(d.nextPosition(), now, d.emit) }
+
+func (d *driver) finish() error { return d.engine.Finish(d.emit) }
+
+// load gives the engine each table that it waits for. rows calls add any number of times.
+func (d *driver) load(rows func(t engine.TableLoad, add func([]event.Event) error) error) error {
+	for _, t := range d.engine.Wanted() {
+		err := rows(t, func(events []event.Event) error { return d.engine.Load(t, events, d.emit) })
+		if err != nil {
+			return fmt.Errorf("load %s: %w", t.Collection, err)
+		}
+		d.engine.Loaded(t)
+	}
+	return nil
+}
+
+// account warns of all that rules left out, and fails if one of them stopped.
+func (d *driver) account(warn func(string)) error {
+	var err error
+	for _, rule := range d.engine.Stats().Rules {
+		report := func(n uint64, what string) {
+			if n > 0 {
+				warn(fmt.Sprintf("rule %s: %s %s", rule.Name, counted(n, "event"), what))
+			}
+		}
+		report(rule.Errors, "could not be evaluated; the last error was: "+rule.LastError)
+		report(rule.Late, "came too late to count; a greater LATENESS would wait longer")
+		report(rule.Future, `had a TIME BY value over a day after the event's "timestamp", and did not count`)
+		report(rule.Refused, "found the rule at its cap; raise it under limits")
+		if rule.Status == "stopped" && err == nil {
+			err = fmt.Errorf("rule %s stopped: %s", rule.Name, rule.Reason)
+		}
+	}
+	return err
+}
+
+func counted[N int | int64 | uint64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
