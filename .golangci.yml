@@ -92,6 +92,7 @@ linters:
           allow:
             - github.com/pgcep/pgcep/engine/internal/
             - github.com/pgcep/pgcep/engine/event$
+            - github.com/pgcep/pgcep/engine/op$
             - github.com/pgcep/pgcep/engine/plan$
             - github.com/pgcep/pgcep/engine/ruledef$
             - github.com/pgcep/pgcep/engine/runtime$
@@ -119,6 +120,7 @@ linters:
           deny: *project
           allow:
             - github.com/pgcep/pgcep/engine/internal/
+            - github.com/pgcep/pgcep/engine/agg$
             - github.com/pgcep/pgcep/engine/event$
             - github.com/pgcep/pgcep/engine/expr$
             - github.com/pgcep/pgcep/engine/plan$
@@ -133,6 +135,7 @@ linters:
             - github.com/pgcep/pgcep/engine/expr$
             - github.com/pgcep/pgcep/engine/op$
             - github.com/pgcep/pgcep/engine/plan$
+            - github.com/pgcep/pgcep/engine/syntax$
         engine-runtime:
           list-mode: lax
           files: ["${base-path}/engine/runtime/**"]

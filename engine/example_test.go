@@ -10,12 +10,12 @@ import (
 )
 
 func Example() {
-	program, err := engine.Compile([]engine.Source{{Name: "rules.epl", Text: `
+	const rules = `
 		CREATE RULE busy_user AS
 		SELECT user_id, COUNT(*) AS clicks FROM click
 		WINDOW TUMBLING(5 MINUTES) GROUP BY user_id HAVING clicks >= 2
-		ACTION alert('activity', '${user_id} clicked ${clicks} times');`,
-	}}, engine.CompileOptions{})
+		ACTION alert('activity', '${user_id} clicked ${clicks} times');`
+	program, err := engine.Compile([]engine.Source{{Name: "rules.epl", Text: rules}}, engine.CompileOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -228,11 +228,11 @@ func (p *patternBuilder) complete(used slotSet) {
 	}
 	for _, s := range p.steps {
 		s.Frame = p.layout.frame(slotsOf(s.sides()), used)
-		if len(s.Step.Keys) > 0 {
+		if len(s.Keys) > 0 {
 			s.Frame = p.layout.whole(append(s.Frame.Slots, p.keySlots()...))
 		}
 	}
 	for _, s := range p.steps {
-		used.add(s.Step.Keys...).add(s.Partition...)
+		used.add(s.Keys...).add(s.Partition...)
 	}
 }

@@ -16,13 +16,14 @@ func (c *chainBuilder) planJoin(decl *syntax.Join, n int) (*Join, error) {
 	on := &chainScope{head: c.head, joined: c.joined[:n+1], clause: "ON"}
 	join := &Join{Kind: decl.Kind, Input: right.input}
 	parts, bounded := c.planBound(join, decl, on, right)
-	if !bounded {
+	switch {
+	case !bounded:
 		if err := c.makeLookup(decl, right); err != nil {
 			return nil, err
 		}
-	} else if right.relation != nil && right.relation.table != nil {
+	case right.relation != nil && right.relation.table != nil:
 		return nil, syntax.Errorf(decl.Span, "%s is a table of state, so its join takes no time bound", right.shape.name)
-	} else if join.Low > join.High {
+	case join.Low > join.High:
 		return nil, syntax.Errorf(decl.On.Span, "no two events can lie within these time bounds")
 	}
 	own, err := sourceConditions(right)

@@ -39,7 +39,7 @@ func (s *outputScope) bind(e *syntax.Expr) (*Expr, error) {
 	}
 	bound, err := s.tuple(s.clause).bind(e)
 	if d := (*syntax.Diagnostic)(nil); s.columns && e.Kind == syntax.ExprName && errors.As(err, &d) {
-		d.Suggest(e.Name, namesOf(s.rule.Columns, outputName))
+		return nil, d.Suggest(e.Name, namesOf(s.rule.Columns, outputName))
 	}
 	return bound, err
 }

@@ -34,7 +34,7 @@ func (a *actionBuilder) placeholder(name syntax.Ident) (*Expr, error) {
 	}
 	resolved, err := resolveExpr(e, &outputScope{a.ruleBuilder, "a template", true})
 	if d := (*syntax.Diagnostic)(nil); errors.As(err, &d) {
-		d.Suggest(name.Name, placeholderNames)
+		return nil, d.Suggest(name.Name, placeholderNames)
 	}
 	if err != nil || builtin == nil || a.declares(name) {
 		return resolved, err

@@ -255,7 +255,7 @@ func (r *relation) declareFields() error {
 		}
 		columns = append(columns, event.Column{Name: f.Name.Name, Kind: kind, SQLType: sqlType, Exact: f.Name.Quoted})
 	}
-	r.shape.declared = append(declared, beneath.declared...)
+	r.shape.declared = slices.Concat(declared, beneath.declared)
 	if listed {
 		r.shape.columns, r.shape.closed = columns, true
 	}

@@ -1,0 +1,144 @@
+package engine_test
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+func keyValueTable(name string, identity plan.Identity) plan.Table {
+	return plan.Table{
+		Schema: "public", Name: name, Identity: identity, Key: []string{"k"}, IdentityColumns: []string{"k"},
+		Columns: []plan.Column{{Name: "k", Kind: event.KindInt}, {Name: "v", Kind: event.KindInt}},
+	}
+}
+
+var shop = &engine.Catalog{Tables: []plan.Table{
+	keyValueTable("orders", plan.IdentityKey), keyValueTable("payments", plan.IdentityKey),
+	keyValueTable("customers", plan.IdentityKey), keyValueTable("tags", plan.IdentityFull),
+}}
+
+func change(kind event.Type, table string, at, k, v int64, old ...event.Value) event.Event {
+	e := pushed("", at, k, v)
+	e.Type, e.Collection, e.Old = kind, table, old
+	return e
+}
+
+func insert(table string, at, k, v int64) event.Event {
+	return change(event.DocumentInsert, table, at, k, v)
+}
+
+// load gives the first wanted table its rows.
+func (r *rig) load(collection string, rows ...event.Event) {
+	r.t.Helper()
+	wanted := r.Wanted()
+	if len(wanted) == 0 || wanted[0].Collection != collection {
+		r.t.Fatalf("wants %+v, not %s", wanted, collection)
+	}
+	r.must(r.Load(wanted[0], r.place(rows), r.keep))
+	r.Loaded(wanted[0])
+}
+
+func (r *rig) expectStatus(want ...engine.Status) {
+	r.t.Helper()
+	var got []engine.Status
+	for _, s := range r.Stats().Rules {
+		got = append(got, s.Status)
+	}
+	if !reflect.DeepEqual(got, want) {
+		r.t.Fatalf("the rules are %v, want %v", got, want)
+	}
+}
+
+const (
+	lookup = "CREATE RULE l AS SELECT o.k, c.v FROM INSERTED(orders) o LEFT JOIN customers c ON c.k = o.v ACTION log('${k}→${v}');"
+	unpaid = "CREATE RULE u AS SELECT o.k PATTERN NOT(INSERTED(payments)[v = o.k]) AFTER INSERTED(orders) o WITHIN 1 MINUTE ACTION log('unpaid ${k}');"
+)
+
+func TestALookupFollowsItsTable(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, compile(t, lookup, shop), engine.Options{})
+	r.expectStatus(engine.Waiting)
+	r.load("customers", insert("customers", 0, 1, 10), insert("customers", 0, 2, 20))
+	r.restart()
+	r.expectStatus(engine.Active)
+	unsent := change(event.DocumentUpdate, "customers", 0, 3, 0, event.Int(1), event.NotSent())
+	unsent.Fields[1] = event.NotSent()
+	r.submit(
+		insert("orders", 0, 1, 1), unsent, insert("orders", 0, 2, 1), insert("orders", 0, 3, 3),
+		change(event.DocumentUpdate, "customers", 0, 2, 21), insert("orders", 0, 4, 2),
+		event.Event{Type: event.CollectionTruncate, Collection: "customers"}, insert("orders", 0, 5, 2),
+	)
+	r.expect("1→10", "2→null", "3→10", "4→21", "5→null")
+	r.Reload("customers")
+	r.load("customers", insert("customers", 0, 2, 22))
+	r.replace(lookup+unpaid, shop)
+	r.submit(insert("orders", 0, 6, 2))
+	r.expect("6→22")
+}
+
+func TestALookupCountsEqualRows(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, compile(t, "CREATE RULE l AS SELECT t.v FROM INSERTED(orders) o JOIN tags t ON t.k = o.k ACTION log('${v}');", shop), engine.Options{})
+	r.load("tags", insert("tags", 0, 1, 7), insert("tags", 0, 1, 7), insert("tags", 0, 1, 7))
+	r.submit(change(event.DocumentUpdate, "tags", 0, 1, 5, event.Int(1), event.Int(7)), insert("orders", 0, 1, 0))
+	r.expect("5", "7", "7")
+}
+
+func TestALookupIsNeverPartial(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, compile(t, lookup+unpaid, shop), engine.Options{Limits: engine.Limits{Groups: 1}})
+	r.load("customers", insert("customers", 0, 1, 10), insert("customers", 0, 2, 20), insert("customers", 0, 3, 30))
+	r.expect("the rule l has stopped: it cannot join customers: it is larger than limits.groups or limits.bytes allow, and a lookup is never partial")
+	r.restart()
+	r.expectStatus(engine.Stopped, engine.Active)
+	if r.submit(insert("orders", 0, 1, 1)); len(r.Wanted()) > 0 {
+		t.Errorf("still wants %+v", r.Wanted())
+	}
+	r.expect()
+}
+
+func TestExistingRowsCancelEachOtherBeforeAnyFires(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, compile(t, `CREATE RULE u AS SELECT o.k
+		FROM INSERTED(payments) p INCLUDING EXISTING, INSERTED(orders) o INCLUDING EXISTING
+		PATTERN NOT(p[v = o.k]) AFTER o UNTIL o.v ACTION log('unpaid ${k}');`, shop), engine.Options{})
+	r.load("orders", insert("orders", second, 1, 0), insert("orders", second, 2, 0))
+	r.load("payments", insert("payments", second, 9, 1))
+	r.restart()
+	r.advance(second)
+	r.expect("unpaid 2")
+	r.expectStatus(engine.Active)
+}
+
+func TestNoAbsenceReachesIntoAGap(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, compile(t, unpaid, shop), engine.Options{})
+	r.submit(insert("orders", 0, 1, 0))
+	r.Gap("payments")
+	r.restart()
+	r.submit(insert("orders", 100*second, 2, 0))
+	r.advance(200 * second)
+	r.expect("unpaid 2")
+}
+
+func TestOnlyTheRulesThatReadALostColumnStop(t *testing.T) {
+	t.Parallel()
+	rules := unpaid + "CREATE RULE all AS FROM INSERTED(payments) ACTION webhook('hook');"
+	r := newRig(t, compile(t, rules, shop), engine.Options{})
+	narrow := insert("payments", second, 1, 1)
+	narrow.Schema, narrow.Fields = event.NewSchema("k"), narrow.Fields[:1]
+	r.submit(insert("orders", 0, 1, 0), narrow)
+	r.advance(100 * second)
+	r.expect("the rule u has stopped: payments no longer has the column v", `{"k":1}`)
+	r.expectStatus(engine.Stopped, engine.Active)
+
+	// The payment that it could not read may have been order 1's.
+	r.replace(rules, shop)
+	r.submit(insert("orders", 101*second, 2, 0))
+	r.advance(200 * second)
+	r.expect("unpaid 2")
+}
