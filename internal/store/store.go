@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -25,15 +26,16 @@ const (
 // sessionSettings override whatever the server, database or role has set.
 var sessionSettings = map[string]string{
 	"client_encoding":               "UTF8",
-	"DateStyle":                     "ISO, MDY",
-	"TimeZone":                      "UTC",
-	"IntervalStyle":                 "postgres",
+	"datestyle":                     "ISO, MDY",
+	"timezone":                      "UTC",
+	"intervalstyle":                 "postgres",
 	"extra_float_digits":            "3",
 	"bytea_output":                  "hex",
 	"lc_monetary":                   "C",
 	"standard_conforming_strings":   "on",
 	"synchronous_commit":            "on",
 	"default_transaction_isolation": "read committed",
+	"jit":                           "off",
 	"statement_timeout":             "0",
 	// A frozen instance must not keep its locks from the one that replaces it.
 	"idle_in_transaction_session_timeout": "15s",
@@ -47,13 +49,19 @@ type Store struct {
 
 // Open connects to the database and changes nothing in it.
 func Open(ctx context.Context, url string) (*Store, error) {
+	return OpenWithLimit(ctx, url, maxConnections)
+}
+
+// OpenWithLimit is Open for a pool of at most that many connections.
+func OpenWithLimit(ctx context.Context, url string, connections int) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The parser's message may quote the password.
 		return nil, errors.New("postgres.url is not a valid connection string; write it as postgres://user:password@host:5432/database")
 	}
-	config.MaxConns = maxConnections
+	config.MaxConns = int32(connections)
 	conn := config.ConnConfig
+	maps.DeleteFunc(conn.RuntimeParams, func(name, _ string) bool { return sessionSettings[strings.ToLower(name)] != "" })
 	maps.Copy(conn.RuntimeParams, sessionSettings)
 	if conn.RuntimeParams["application_name"] == "" {
 		conn.RuntimeParams["application_name"] = "pgcep"

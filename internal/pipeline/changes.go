@@ -1,0 +1,125 @@
+package pipeline
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+func (e *evaluator) applyRuleset(entry *Entry) error {
+	ruleset, err := Decode[Ruleset](entry.Payload)
+	if err != nil {
+		return fmt.Errorf("read the rules that the log holds at %s: %w", entry.Position, err)
+	}
+	if err := e.engine.Advance(entry.Position, entry.Time, e.emit); err != nil {
+		return err
+	}
+	return e.replace(entry.Position, ruleset)
+}
+
+func (e *evaluator) applyFindings(entry *Entry) error {
+	// Gaps come before the clock moves, or a timer would report as absent a row that was only missed.
+	for _, f := range entry.Findings {
+		if f.Kind == FindingGap {
+			e.engine.Gap(f.Collection)
+			e.loadDue, e.rulesChanged = true, true
+		}
+	}
+	if err := e.engine.Advance(entry.Position, entry.Time, e.emit); err != nil {
+		return err
+	}
+	ruleset := e.ruleset
+	for _, f := range entry.Findings {
+		ruleset = ruleset.after(f)
+		if f.Kind == FindingStale {
+			e.markStale(f.Collection)
+		} else if err := e.notify(entry.Position, "", f.Message); err != nil {
+			return err
+		}
+	}
+	if ruleset == e.ruleset {
+		return nil
+	}
+	return e.replace(entry.Position, ruleset)
+}
+
+// replace puts a ruleset into force, with an alert for each rule that it stops.
+func (e *evaluator) replace(at event.Position, ruleset *Ruleset) error {
+	before, stopped := e.program.Needs(), e.activation().Stopped
+	if len(stopped) == 0 && ruleset.decidesAs(e.ruleset) {
+		e.ruleset, e.rulesChanged = ruleset, true // which spares each restart a rewrite of all state
+		return nil
+	}
+	program, err := ruleset.Compile()
+	if err != nil {
+		return Fatal(fmt.Errorf("compile the rules that the log holds at %s: %w", at, err))
+	}
+	if err := e.engine.Replace(program, ruleset.Limits); err != nil {
+		return err
+	}
+	e.ruleset, e.program, e.rulesChanged = ruleset, program, true
+	e.adoptProgram()
+	e.followTables(before)
+	for _, rule := range e.engine.Stats().Rules {
+		if _, known := stopped[rule.Name]; rule.Status == engine.Stopped && !known {
+			if err := e.notifyStopped(at, rule.Name, rule.Reason); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *evaluator) adoptProgram() {
+	e.rules, e.loadDue = len(e.program.Rules()), true
+	e.stream.SetNeeds(e.program.Needs())
+}
+
+// followTables acts on the tables that the catalog now describes otherwise.
+func (e *evaluator) followTables(before engine.Needs) {
+	for _, now := range e.program.Needs().Tables {
+		for _, was := range before.Tables {
+			switch {
+			case was.Table.Name != now.Table.Name || was.Table.Schema != now.Table.Schema:
+			case was.Table.OID != now.Table.OID:
+				e.engine.Gap(now.Table.Collection())
+			case !slices.Equal(was.Table.Columns, now.Table.Columns):
+				e.markStale(now.Table.Collection())
+			}
+		}
+	}
+}
+
+func (e *evaluator) activation() *Activation {
+	a := &Activation{Revision: e.ruleset.Revision, Stopped: map[string]string{}}
+	for _, rule := range e.engine.Stats().Rules {
+		switch rule.Status {
+		case engine.Waiting:
+			a.Waiting = append(a.Waiting, rule.Name)
+		case engine.Stopped:
+			a.Stopped[rule.Name] = rule.Reason
+		}
+	}
+	return a
+}
+
+func (e *evaluator) notifyStopped(at event.Position, rule, why string) error {
+	return e.notify(at, rule, fmt.Sprintf("Rule %s has stopped: %s", rule, why))
+}
+
+// notify raises a system alert, as a result that follows the engine's own for that position.
+func (e *evaluator) notify(at event.Position, rule, message string) error {
+	at.Item++
+	id := sha256.Sum256(fmt.Appendf(nil, "%s %s %d", e.Engine.Installation, at, e.notices))
+	notice := &event.Result{
+		ID: hex.EncodeToString(id[:16]), Rule: rule, Time: e.engine.Clock(), Position: at, Index: e.notices,
+		Schema: event.NewSchema(), System: true,
+		Actions: []event.Action{{Type: event.ActionAlert, Category: "system", Severity: "critical", Message: message}},
+	}
+	e.notices++
+	return e.collect(notice)
+}

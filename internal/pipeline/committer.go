@@ -1,0 +1,161 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+// work is what the evaluator has for the store.
+type work struct {
+	results []*event.Result
+	bytes   int
+	// clock is a time that the engine had reached by the last result.
+	clock int64
+	state *State
+	// unfinished work may be written, but commits only together with the work that follows.
+	unfinished bool
+}
+
+// committer stores work on its own goroutine. Whatever arrives during one
+// commit makes up the next, so nothing waits for a timer.
+type committer struct {
+	session Session
+	stream  Stream
+	emitted Mark
+	limit   int
+	// checkpointed is read once run has returned.
+	checkpointed bool
+
+	mu      sync.Mutex
+	changed sync.Cond
+	pending *work
+	busy    bool
+	closed  bool
+	failure error
+}
+
+func newCommitter(session Session, stream Stream, emitted Mark, limit int) *committer {
+	c := &committer{session: session, stream: stream, emitted: emitted, limit: limit}
+	c.changed.L = &c.mu
+	return c
+}
+
+// add hands work over. It waits while the queue is full, or holds a state and w has another.
+func (c *committer) add(w work) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.failure == nil && c.pending != nil && (c.pending.bytes >= c.limit || c.pending.state != nil && w.state != nil) {
+		c.changed.Wait()
+	}
+	if c.pending == nil {
+		c.pending = new(work)
+	}
+	p := c.pending
+	p.results, p.bytes, p.unfinished = append(p.results, w.results...), p.bytes+w.bytes, w.unfinished
+	if len(w.results) > 0 {
+		p.clock = w.clock
+	}
+	if w.state != nil {
+		p.state = w.state
+	}
+	c.changed.Broadcast()
+	return c.failure
+}
+
+// drain waits until all that was added is durable.
+func (c *committer) drain() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.failure == nil && (c.pending != nil || c.busy) {
+		c.changed.Wait()
+	}
+	return c.failure
+}
+
+// close makes run return once it has stored what it can.
+func (c *committer) close() { c.update(func() { c.closed = true }) }
+
+func (c *committer) update(change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change()
+	c.changed.Broadcast()
+}
+
+// await waits for work, and reports false if none will come.
+func (c *committer) await() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.pending == nil && !c.closed {
+		c.changed.Wait()
+	}
+	return c.pending != nil
+}
+
+func (c *committer) run(ctx context.Context) error {
+	for c.await() {
+		err := c.transact(ctx)
+		if err != nil {
+			err = fmt.Errorf("commit: %w", err)
+		}
+		c.update(func() { c.busy, c.failure = false, err })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *committer) transact(ctx context.Context) error {
+	if err := c.session.Begin(ctx); err != nil {
+		return err
+	}
+	var w *work
+	for w == nil || w.unfinished {
+		if !c.await() {
+			return context.Canceled
+		}
+		c.update(func() { w, c.pending, c.busy = c.pending, nil, true })
+		if err := c.write(ctx, w); err != nil {
+			return err
+		}
+	}
+	if err := c.session.Commit(ctx, c.emitted, w.state); err != nil {
+		return err
+	}
+	if w.state != nil {
+		c.checkpointed = true
+		c.stream.Confirm(w.state.Cursor)
+	}
+	return nil
+}
+
+func (c *committer) write(ctx context.Context, w *work) error {
+	if n := len(w.results); n > 0 {
+		c.emitted = Mark{Position: w.results[n-1].Position, Index: w.results[n-1].Index, Clock: w.clock}
+	} else if !w.unfinished {
+		return nil
+	}
+	return c.session.Write(ctx, w.results)
+}
+
+// size estimates the memory that a result holds.
+func size(r *event.Result) int {
+	const resultBytes, actionBytes = 256, 192
+	n := resultBytes + rowSize(r.Row)
+	for i := range r.Actions {
+		a := &r.Actions[i]
+		n += actionBytes + len(a.Message) + len(a.Body) + rowSize(a.Row)
+	}
+	return n
+}
+
+func rowSize(row []event.Value) (n int) {
+	for _, v := range row {
+		n += v.Size()
+	}
+	return n
+}

@@ -1,0 +1,240 @@
+package pipeline
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+const (
+	// pushedPerSubmit bounds the events of one pushed batch that are in memory at once.
+	pushedPerSubmit = 1024
+	// fewRules is the most rules whose counts are cheap enough to report after every batch.
+	fewRules = 64
+)
+
+// evaluator is the part of a term that reads the log and drives the engine.
+type evaluator struct {
+	*Options
+	stream  Stream
+	commits *committer
+
+	engine  *engine.Engine
+	ruleset *Ruleset
+	program *engine.Program
+	rules   int
+	cursor  Cursor
+	// emitted is the mark that recovery found.
+	emitted Mark
+	// out gathers results for the committer, and emit adds to it.
+	out  work
+	emit engine.Emit
+
+	// rulesChanged is set until a state holds the present ruleset and activation.
+	rulesChanged bool
+	reportDue    bool
+	// notices counts the pipeline's own alerts about the present entry.
+	notices uint64
+
+	stale    []string
+	loadDue  bool
+	snapshot Snapshot
+
+	reader event.JSONReader
+	pushed []event.Event
+}
+
+// evaluate recovers from the checkpoint and follows the log. It returns nil if
+// ctx ended and the committer has the last state.
+func (p *Pipeline) evaluate(ctx context.Context, stream Stream, commits *committer, from *Checkpoint) error {
+	e := &evaluator{Options: &p.options, stream: stream, commits: commits}
+	e.emit = e.collect
+	defer e.closeSnapshot()
+	if err := e.recover(from); err != nil {
+		return err
+	}
+	e.report()
+	e.Observer.Leading(ctx)
+	for ctx.Err() == nil {
+		batch, err := e.next(ctx)
+		if err != nil && ctx.Err() != nil {
+			break
+		}
+		if isFatal(err) {
+			// The log up to here cannot be read again after a reset.
+			return errors.Join(err, e.checkpoint())
+		}
+		if err == nil {
+			err = e.step(ctx, batch, p.checkpointDue.Swap(false))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return e.checkpoint()
+}
+
+func (e *evaluator) recover(from *Checkpoint) (err error) {
+	state := &from.State
+	e.cursor, e.stale, e.emitted, e.ruleset = state.Cursor, state.Stale, from.Emitted, state.Ruleset
+	if e.program, err = e.ruleset.Compile(); err != nil {
+		return Fatal(fmt.Errorf("compile the stored rules: %w", err))
+	}
+	options := e.Engine
+	options.Limits = e.ruleset.Limits
+	if len(state.Chunks) == 0 && len(e.ruleset.Sources) == 0 {
+		e.engine = engine.New(e.program, options)
+	} else if e.engine, err = engine.Restore(e.program, options, state.Chunks); err != nil {
+		return Fatal(fmt.Errorf("restore the checkpoint: %w", err))
+	}
+	state.Chunks = nil
+	e.adoptProgram()
+	if state.Gap {
+		return e.crossGap()
+	}
+	return nil
+}
+
+// crossGap goes on where the log between the two marks is lost. What fell due
+// in that stretch has been emitted, so it is let fall due again in silence.
+func (e *evaluator) crossGap() error {
+	if e.emitted.Clock > e.engine.Clock() {
+		if err := e.engine.Advance(e.cursor.Position, e.emitted.Clock, func(*event.Result) error { return nil }); err != nil {
+			return err
+		}
+	}
+	e.engine.Gap("")
+	e.rulesChanged = true
+	return e.checkpoint()
+}
+
+func (e *evaluator) next(ctx context.Context) (*Batch, error) {
+	if due, ok := e.engine.NextDue(); ok {
+		e.stream.WakeAt(due)
+	}
+	if err := e.requestSnapshot(ctx); err != nil {
+		return nil, err
+	}
+	return e.stream.Next(ctx)
+}
+
+func (e *evaluator) step(ctx context.Context, batch *Batch, checkpointDue bool) error {
+	for i := range batch.Entries {
+		if err := e.apply(&batch.Entries[i]); err != nil {
+			return err
+		}
+	}
+	e.cursor = batch.End
+	if batch.AtSnapshot {
+		return e.load(ctx)
+	}
+	if e.reportDue || e.rulesChanged || checkpointDue || e.rules <= fewRules {
+		e.report()
+	}
+	if err := e.flush(); err != nil {
+		return err
+	}
+	if checkpointDue || e.rulesChanged {
+		return e.checkpoint()
+	}
+	return nil
+}
+
+func (e *evaluator) apply(entry *Entry) error {
+	e.notices = 0
+	switch entry.Kind {
+	case KindEvents:
+		return e.engine.Submit(entry.Events, e.emit)
+	case KindPushed:
+		return e.submitPushed(entry)
+	case KindHeartbeat:
+		e.reportDue = true
+		return e.engine.Heartbeat(entry.Position, entry.Time, e.emit)
+	case KindFindings:
+		return e.applyFindings(entry)
+	case KindRuleset:
+		return e.applyRuleset(entry)
+	default:
+		return e.engine.Advance(entry.Position, entry.Time, e.emit)
+	}
+}
+
+// submitPushed numbers the lines of a pushed batch. A line that cannot be read raises an alert and stops nothing.
+func (e *evaluator) submitPushed(entry *Entry) error {
+	at := entry.Position
+	var unreadable error
+	for line := range bytes.Lines(entry.Payload) {
+		var pushed event.Event
+		if err := e.reader.Read(line, &pushed); err != nil {
+			unreadable = err
+			continue
+		}
+		pushed.Position, pushed.Time, pushed.TransactionID = at, entry.Time, entry.TransactionID
+		at.Item++
+		if e.pushed = append(e.pushed, pushed); len(e.pushed) == pushedPerSubmit {
+			if err := e.submitRead(); err != nil {
+				return err
+			}
+		}
+	}
+	if err := e.submitRead(); err != nil || unreadable == nil {
+		return err
+	}
+	return e.notify(at, "", fmt.Sprintf("A pushed event was skipped: %v", unreadable))
+}
+
+func (e *evaluator) submitRead() error {
+	e.Observer.Pushed(e.pushed)
+	err := e.engine.Submit(e.pushed, e.emit)
+	e.pushed = e.pushed[:0]
+	e.reader.Reset()
+	return err
+}
+
+// collect takes a result, unless an earlier term has stored it.
+func (e *evaluator) collect(r *event.Result) error {
+	if e.emitted.covers(r) {
+		return nil
+	}
+	e.out.results = append(e.out.results, r)
+	if e.out.bytes += size(r); e.out.bytes < e.QueueBytes/4 {
+		return nil
+	}
+	return e.handOver()
+}
+
+// flush hands over the results so far. It is called between inputs, where the engine's clock holds for all of them.
+func (e *evaluator) flush() error {
+	e.out.clock = e.engine.Clock()
+	if len(e.out.results) == 0 {
+		return nil
+	}
+	return e.handOver()
+}
+
+func (e *evaluator) handOver() error {
+	err := e.commits.add(e.out)
+	clear(e.out.results)
+	e.out.results, e.out.bytes, e.out.state = e.out.results[:0], 0, nil
+	return err
+}
+
+func (e *evaluator) checkpoint() error {
+	e.out.state = &State{Cursor: e.cursor, Stale: e.stale, Chunks: e.engine.Checkpoint(false)}
+	if e.rulesChanged {
+		e.out.state.Ruleset, e.out.state.Activation = e.ruleset, e.activation()
+	}
+	e.rulesChanged, e.out.unfinished = false, false
+	return e.handOver()
+}
+
+func (e *evaluator) report() {
+	e.reportDue = false
+	e.Observer.Evaluated(&Report{
+		Ruleset: e.ruleset, Program: e.program, Stats: e.engine.Stats(), Position: e.cursor.Position, Clock: e.engine.Clock(),
+	})
+}

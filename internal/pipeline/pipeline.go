@@ -1,0 +1,157 @@
+// Package pipeline takes one ordered log through the engine to a store.
+//
+// Results commit as soon as they exist, together with the emitted mark. The
+// engine's state commits now and then, together with the state mark, and only
+// that mark is confirmed to the log. After any failure the pipeline loads the
+// state, reads on from its mark, and discards the results up to the emitted one.
+//
+// The package knows nothing of Postgres, and the wall clock only paces its retries.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+const (
+	standbyInterval = 500 * time.Millisecond
+	firstRetry      = 100 * time.Millisecond
+	longestRetry    = 5 * time.Second
+	// shutdownGrace is how long the last checkpoint may take. Giving it up loses nothing.
+	shutdownGrace = 20 * time.Second
+	// defaultQueueBytes lets a commit carry some ten thousand results.
+	defaultQueueBytes = 8 << 20
+)
+
+// Observer follows a pipeline. It is called on the goroutine that evaluates, so it must be quick.
+type Observer interface {
+	// Leading says that the pipeline has recovered, as the last report describes. ctx ends with its lead.
+	Leading(ctx context.Context)
+	// Interrupted says why the pipeline is about to start again. Standing by is ErrBusy.
+	Interrupted(err error)
+	// Pushed shows the events of a KindPushed entry on their way to the engine.
+	Pushed(events []event.Event)
+	Evaluated(*Report)
+}
+
+// Report describes the engine between two batches. Nothing changes it afterwards.
+type Report struct {
+	Ruleset  *Ruleset
+	Program  *engine.Program
+	Stats    engine.Stats
+	Position event.Position
+	Clock    int64
+}
+
+// Options is what a pipeline is made of.
+type Options struct {
+	Source   Source
+	Store    Store
+	Observer Observer
+	// Engine gets its Limits from the ruleset in force.
+	Engine engine.Options
+	// QueueBytes bounds the results that wait for a commit; beyond it the log is not read. 0 is the default.
+	QueueBytes int
+}
+
+// Pipeline evaluates a log whenever it can take the lead.
+type Pipeline struct {
+	options       Options
+	checkpointDue atomic.Bool
+}
+
+// New returns a pipeline that does nothing until Run.
+func New(o Options) *Pipeline {
+	if o.QueueBytes == 0 {
+		o.QueueBytes = defaultQueueBytes
+	}
+	return &Pipeline{options: o}
+}
+
+// RequestCheckpoint has the state stored after the next batch. Any goroutine may call it.
+func (p *Pipeline) RequestCheckpoint() { p.checkpointDue.Store(true) }
+
+type fatalError struct{ error }
+
+func (e fatalError) Unwrap() error { return e.error }
+
+// Fatal marks an error that starting again cannot mend.
+func Fatal(err error) error { return fatalError{err} }
+
+func isFatal(err error) bool {
+	return errors.As(err, new(fatalError)) || errors.Is(err, engine.ErrCorrupt) || errors.Is(err, engine.ErrNewerFormat)
+}
+
+// Run leads or stands by until ctx ends, and then stores a last checkpoint. It
+// returns early only with an error that a person has to act on.
+func (p *Pipeline) Run(ctx context.Context) error {
+	retry := backoff.NewExponentialBackOff()
+	retry.InitialInterval, retry.MaxInterval = firstRetry, longestRetry
+	for {
+		checkpointed, err := p.lead(ctx)
+		if err == nil || isFatal(err) {
+			return err
+		}
+		p.options.Observer.Interrupted(err)
+		pause := standbyInterval
+		if checkpointed {
+			retry.Reset()
+		}
+		if !errors.Is(err, ErrBusy) {
+			pause = retry.NextBackOff()
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+	}
+}
+
+// lead is one term as leader, from recovery to shutdown or the first failure.
+func (p *Pipeline) lead(ctx context.Context) (checkpointed bool, err error) {
+	stream, err := p.options.Source.Open(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer stream.Close()
+	session, checkpoint, err := p.options.Store.Lead(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer session.Close()
+	if err := stream.Resume(ctx, checkpoint.State.Cursor); err != nil {
+		return false, err
+	}
+
+	// Evaluation ends with ctx or with the committer. The committer outlasts ctx by the grace.
+	term, endTerm := context.WithCancel(ctx)
+	defer endTerm()
+	committing, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, abort) })()
+
+	commits := newCommitter(session, stream, checkpoint.Emitted, p.options.QueueBytes)
+	committed := make(chan error, 1)
+	go func() {
+		committed <- commits.run(committing)
+		endTerm()
+	}()
+	err = p.evaluate(term, stream, commits, checkpoint)
+	if err != nil && !isFatal(err) {
+		abort()
+	}
+	commits.close()
+	commitErr := <-committed
+	if err == nil || errors.Is(err, context.Canceled) && commitErr != nil {
+		err = commitErr // which is what ended the term, if anything did
+	}
+	return commits.checkpointed, err
+}

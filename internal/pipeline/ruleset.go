@@ -1,0 +1,47 @@
+package pipeline
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// Ruleset is all that decides results, besides the log itself. It travels
+// through the log and is stored with the state, so reading the log again gives
+// the same results whatever has become of the files and tables. It never changes once in use.
+type Ruleset struct {
+	// Serial tells this record from an equal one that was written earlier.
+	Serial string `json:"serial"`
+	// Revision counts the changes to the rules added over HTTP.
+	Revision int64           `json:"revision"`
+	Sources  []engine.Source `json:"sources"`
+	Catalog  engine.Catalog  `json:"catalog"`
+	Limits   engine.Limits   `json:"limits"`
+}
+
+// Compile returns the program, in which a rule that no longer fits its tables is stopped.
+func (r *Ruleset) Compile() (*engine.Program, error) {
+	return engine.Compile(r.Sources, engine.CompileOptions{Catalog: &r.Catalog, Partial: true})
+}
+
+func (r *Ruleset) decidesAs(other *Ruleset) bool {
+	return slices.Equal(r.Sources, other.Sources) && r.Limits == other.Limits && reflect.DeepEqual(r.Catalog, other.Catalog)
+}
+
+// after returns the ruleset with its catalog brought in line with a finding, or r if it is already.
+func (r *Ruleset) after(f Finding) *Ruleset {
+	i := slices.IndexFunc(r.Catalog.Tables, func(t plan.Table) bool { return t.Collection() == f.Collection })
+	if i < 0 || f.Kind != FindingDropped && f.Kind != FindingIdentityLost {
+		return r
+	}
+	next := *r
+	next.Catalog.Tables = slices.Clone(r.Catalog.Tables)
+	if table := &next.Catalog.Tables[i]; f.Kind == FindingDropped {
+		table.Unreadable = "it has been dropped"
+	} else {
+		table.Identity, table.IdentityColumns = plan.IdentityNone, nil
+	}
+	return &next
+}

@@ -1,0 +1,99 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/internal/pipeline"
+)
+
+// querier is a pool, a connection or a transaction.
+type querier interface {
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+// readRecord decodes the one value that a query about a pipeline gives.
+func readRecord[R pipeline.Record](ctx context.Context, q querier, name, table, column string) (*R, error) {
+	var data []byte
+	err := q.QueryRow(ctx, fmt.Sprintf(`SELECT (SELECT %s FROM pgcep.%s WHERE pipeline = $1)`, column, table), name).Scan(&data)
+	if err != nil {
+		return nil, fmt.Errorf("read pgcep.%s: %w", table, err)
+	}
+	record, err := pipeline.Decode[R](data)
+	if err != nil {
+		return nil, fmt.Errorf("read pgcep.%s.%s: %w", table, column, err)
+	}
+	return record, nil
+}
+
+// State returns the named pipeline's state mark, without rules or chunks.
+func (s *Store) State(ctx context.Context, name string) (*pipeline.State, error) {
+	return readRecord[pipeline.State](ctx, s.pool, name, "checkpoints", "state")
+}
+
+// Ruleset returns the rules in force at the named pipeline's state mark.
+func (s *Store) Ruleset(ctx context.Context, name string) (*pipeline.Ruleset, error) {
+	return readRecord[pipeline.Ruleset](ctx, s.pool, name, "rulesets", "ruleset")
+}
+
+// Activation says how far those rules have come into force.
+func (s *Store) Activation(ctx context.Context, name string) (*pipeline.Activation, error) {
+	return readRecord[pipeline.Activation](ctx, s.pool, name, "rulesets", "activation")
+}
+
+// readCheckpoint reads all of a checkpoint whose row the transaction has locked.
+func readCheckpoint(ctx context.Context, tx pgx.Tx, name string, wantChunks int) (*pipeline.Checkpoint, error) {
+	emitted, err := readRecord[pipeline.Mark](ctx, tx, name, "checkpoints", "emitted")
+	if err != nil {
+		return nil, err
+	}
+	state, err := readRecord[pipeline.State](ctx, tx, name, "checkpoints", "state")
+	if err != nil {
+		return nil, err
+	}
+	if state.Ruleset, err = readRecord[pipeline.Ruleset](ctx, tx, name, "rulesets", "ruleset"); err != nil {
+		return nil, err
+	}
+	rows, _ := tx.Query(ctx, `SELECT key, base, data FROM pgcep.state_chunks WHERE pipeline = $1 ORDER BY key, seq`, name)
+	if state.Chunks, err = pgx.CollectRows(rows, pgx.RowToStructByPos[engine.Chunk]); err != nil {
+		return nil, fmt.Errorf("read pgcep.state_chunks: %w", err)
+	}
+	if len(state.Chunks) != wantChunks {
+		return nil, fmt.Errorf("pgcep.state_chunks holds %d rows of %d: %w", len(state.Chunks), wantChunks, engine.ErrCorrupt)
+	}
+	return &pipeline.Checkpoint{Emitted: *emitted, State: *state}, nil
+}
+
+const writeRuleset = `
+	INSERT INTO pgcep.rulesets VALUES ($1, $2, $3)
+	ON CONFLICT (pipeline) DO UPDATE SET ruleset = excluded.ruleset, activation = excluded.activation`
+
+// startAfresh gives the named pipeline an empty state and no rules at the cursor.
+func startAfresh(ctx context.Context, tx pgx.Tx, name string, at pipeline.Cursor) error {
+	var batch pgx.Batch
+	batch.Queue(`
+		INSERT INTO pgcep.checkpoints AS c (pipeline, emitted, state) VALUES ($1, $2, $3)
+		ON CONFLICT (pipeline) DO UPDATE
+		SET epoch = c.epoch + 1, emitted = excluded.emitted, state = excluded.state, chunks = 0, updated_at = now()`,
+		name, pipeline.Encode(&pipeline.Mark{}), pipeline.Encode(&pipeline.State{Cursor: at}))
+	batch.Queue(`DELETE FROM pgcep.state_chunks WHERE pipeline = $1`, name)
+	batch.Queue(writeRuleset, name, pipeline.Encode(&pipeline.Ruleset{}), pipeline.Encode(&pipeline.Activation{}))
+	return tx.SendBatch(ctx, &batch).Close()
+}
+
+// skipTo moves the named pipeline, with its state, across a gap. Positions may start lower there.
+func skipTo(ctx context.Context, tx pgx.Tx, name string, at pipeline.Cursor) error {
+	if _, err := tx.Exec(ctx, `UPDATE pgcep.checkpoints SET epoch = epoch + 1 WHERE pipeline = $1`, name); err != nil {
+		return err
+	}
+	emitted, err := readRecord[pipeline.Mark](ctx, tx, name, "checkpoints", "emitted")
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `UPDATE pgcep.checkpoints SET emitted = $2, state = $3, updated_at = now() WHERE pipeline = $1`,
+		name, pipeline.Encode(&pipeline.Mark{Clock: emitted.Clock}), pipeline.Encode(&pipeline.State{Cursor: at, Gap: true}))
+	return err
+}

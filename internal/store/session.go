@@ -1,0 +1,196 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/internal/pipeline"
+)
+
+const (
+	// stepTimeout bounds each exchange of a commit, so that a stalled connection ends the term.
+	stepTimeout = 30 * time.Second
+	// chunkBytesPerStep is about how much state one exchange carries.
+	chunkBytesPerStep = 8 << 20
+)
+
+// ErrReplaced means that another instance has taken the lead.
+var ErrReplaced = errors.New("another instance has taken the lead")
+
+// SessionOptions says where a session's results go, and who hears of its commits.
+type SessionOptions struct {
+	Results *ResultWriter
+	// Committed is told of each Write once it is durable.
+	Committed func(Written)
+	// Checkpointed is told of each state once it is durable.
+	Checkpointed func(state *pipeline.State, took time.Duration, bytes int)
+}
+
+// Session is a pipeline.Session on a connection of its own.
+type Session struct {
+	SessionOptions
+	store *Store
+	name  string
+	epoch int64
+	conn  *pgx.Conn
+	// chunks counts the stored chunks by key, and total all of them, so that recovery can tell if one is lost.
+	chunks map[string]int
+	total  int
+
+	tx      pgx.Tx
+	written []Written
+}
+
+// Lead raises the named pipeline's epoch and reads its checkpoint, in one transaction.
+func (s *Store) Lead(ctx context.Context, name string, o SessionOptions) (*Session, *pipeline.Checkpoint, error) {
+	pooled, err := s.pool.Acquire(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	session := &Session{SessionOptions: o, store: s, name: name, conn: pooled.Hijack(), chunks: map[string]int{}}
+	checkpoint, err := session.takeOver(ctx)
+	if err != nil {
+		session.Close()
+		return nil, nil, err
+	}
+	for _, chunk := range checkpoint.State.Chunks {
+		session.chunks[chunk.Key]++
+	}
+	return session, checkpoint, nil
+}
+
+func (s *Session) takeOver(ctx context.Context) (checkpoint *pipeline.Checkpoint, err error) {
+	// A leader that froze in the middle of a statement would keep its locks for ever.
+	_, err = s.conn.Exec(ctx, `
+		SELECT pg_terminate_backend(a.pid), set_config('idle_session_timeout', '0', false)
+		FROM pgcep.checkpoints c LEFT JOIN pg_stat_activity a
+		  ON (a.pid, a.backend_start, a.usename) = (c.writer_pid, c.writer_start, current_user)
+		WHERE c.pipeline = $1`, s.name)
+	if err != nil {
+		return nil, fmt.Errorf("end the last leader's connection: %w", err)
+	}
+	err = pgx.BeginFunc(ctx, s.conn, func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, `
+			UPDATE pgcep.checkpoints SET epoch = epoch + 1, writer_pid = pg_backend_pid(),
+				writer_start = (SELECT backend_start FROM pg_stat_get_activity(pg_backend_pid()))
+			WHERE pipeline = $1 RETURNING epoch, chunks`, s.name).Scan(&s.epoch, &s.total)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return fmt.Errorf("pgcep.checkpoints has lost its row: %w", engine.ErrCorrupt)
+		}
+		if err != nil {
+			return fmt.Errorf("raise the epoch: %w", err)
+		}
+		checkpoint, err = readCheckpoint(ctx, tx, s.name, s.total)
+		return err
+	})
+	return checkpoint, err
+}
+
+// Begin opens a transaction.
+func (s *Session) Begin(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	s.tx, err = s.conn.Begin(ctx)
+	return err
+}
+
+// Write adds the effects of results to the transaction.
+func (s *Session) Write(ctx context.Context, results []*event.Result) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	if len(results) == 0 {
+		// A table is being loaded, and encoding all of it at the end takes a while.
+		_, err := s.tx.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '1min'`)
+		return err
+	}
+	written, err := s.Results.Write(ctx, s.tx, results)
+	s.written = append(s.written, written)
+	return err
+}
+
+// Commit moves the marks and commits. The two travel together, so the checkpoint's row is never locked while pgcep thinks.
+func (s *Session) Commit(ctx context.Context, emitted pipeline.Mark, state *pipeline.State) error {
+	began := time.Now()
+	batch := new(pgx.Batch)
+	var encoded []byte
+	var bytes int
+	if state != nil {
+		var err error
+		if bytes, err = s.writeChunks(ctx, state.Chunks); err != nil {
+			return err
+		}
+		if encoded = pipeline.Encode(state); state.Ruleset != nil {
+			batch.Queue(writeRuleset, s.name, pipeline.Encode(state.Ruleset), pipeline.Encode(state.Activation))
+		}
+	}
+	batch.Queue(`SELECT pgcep.mark($1, $2, $3, $4, $5)`, s.name, s.epoch, pipeline.Encode(&emitted), encoded, s.total)
+	batch.Queue(`COMMIT`)
+	if err := s.send(ctx, batch); err != nil {
+		return err
+	}
+	for _, written := range s.written {
+		s.Committed(written)
+	}
+	s.written = nil
+	if state != nil {
+		s.Checkpointed(state, time.Since(began), bytes)
+	}
+	return nil
+}
+
+func (s *Session) writeChunks(ctx context.Context, chunks []engine.Chunk) (bytes int, err error) {
+	batch, sent := new(pgx.Batch), 0
+	for i, chunk := range chunks {
+		if chunk.Base && s.chunks[chunk.Key] > 0 {
+			batch.Queue(`DELETE FROM pgcep.state_chunks WHERE pipeline = $1 AND key = $2`, s.name, chunk.Key)
+			s.total -= s.chunks[chunk.Key]
+			delete(s.chunks, chunk.Key)
+		}
+		if len(chunk.Data) > 0 {
+			batch.Queue(`INSERT INTO pgcep.state_chunks (pipeline, key, base, data) VALUES ($1, $2, $3, $4)`,
+				s.name, chunk.Key, chunk.Base, chunk.Data)
+			s.chunks[chunk.Key]++
+			s.total++
+		}
+		if bytes += len(chunk.Data); bytes-sent >= chunkBytesPerStep || i == len(chunks)-1 {
+			if err := s.send(ctx, batch); err != nil {
+				return 0, err
+			}
+			batch, sent = new(pgx.Batch), bytes
+		}
+	}
+	return bytes, nil
+}
+
+func (s *Session) send(ctx context.Context, batch *pgx.Batch) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	return s.conn.SendBatch(ctx, batch).Close()
+}
+
+// Propose writes a ruleset into the log, unless the session has been replaced. Any goroutine may call it.
+func (s *Session) Propose(ctx context.Context, ruleset *pipeline.Ruleset) error {
+	tag, err := s.store.pool.Exec(ctx, `
+		WITH leader AS (SELECT FROM pgcep.checkpoints WHERE pipeline = $1 AND epoch = $2 FOR SHARE)
+		SELECT pgcep.append($3, $4) FROM leader`, s.name, s.epoch, InboxRuleset, pipeline.Encode(ruleset))
+	if err != nil {
+		return fmt.Errorf("write the rules into the log: %w", err)
+	}
+	if tag.RowsAffected() == 0 {
+		return ErrReplaced
+	}
+	return nil
+}
+
+// Close ends the connection, and with it any open transaction.
+func (s *Session) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = s.conn.Close(ctx)
+}

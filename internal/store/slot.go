@@ -1,0 +1,53 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgcep/pgcep/internal/pipeline"
+)
+
+// SlotRecord is what the store knows of its replication slot.
+type SlotRecord struct {
+	// Name is empty until pgcep first means to create a slot. A slot of this name is ours.
+	Name string
+	// Started is set once the pipeline has a checkpoint in that slot's log.
+	Started bool
+}
+
+// Slot returns the record of the slot that the named pipeline reads.
+func (s *Store) Slot(ctx context.Context, name string) (record SlotRecord, err error) {
+	err = s.pool.QueryRow(ctx, `
+		SELECT coalesce(slot, ''), EXISTS (SELECT FROM pgcep.checkpoints WHERE pipeline = $1) FROM pgcep.installation`,
+		name).Scan(&record.Name, &record.Started)
+	if err != nil {
+		return record, fmt.Errorf("read pgcep.installation: %w", err)
+	}
+	return record, nil
+}
+
+// Exclusively runs work while no other instance migrates or makes a slot.
+func (s *Store) Exclusively(ctx context.Context, work func() error) error {
+	return s.whileLocked(ctx, func(*pgx.Conn) error { return work() })
+}
+
+// IntendSlot records that the slot about to be created is ours.
+func (s *Store) IntendSlot(ctx context.Context, slot string) error {
+	if _, err := s.pool.Exec(ctx, `UPDATE pgcep.installation SET slot = $1`, slot); err != nil {
+		return fmt.Errorf("record the slot's name: %w", err)
+	}
+	return nil
+}
+
+// StartAt puts the named pipeline at the beginning of a new slot. With keepState
+// it takes its rules and state across the gap; otherwise it has none.
+func (s *Store) StartAt(ctx context.Context, name string, at pipeline.Cursor, keepState bool) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if keepState {
+			return skipTo(ctx, tx, name, at)
+		}
+		return startAfresh(ctx, tx, name, at)
+	})
+}
