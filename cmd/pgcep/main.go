@@ -26,6 +26,9 @@ var commands = []func(*options) *cobra.Command{
 	newReplayCommand,
 	newTestCommand,
 	newBacktestCommand,
+	newRunCommand,
+	newCheckCommand,
+	newResetCommand,
 	newVersionCommand,
 }
 

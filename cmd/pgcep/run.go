@@ -1,0 +1,31 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgcep/pgcep/internal/app"
+)
+
+func newRunCommand(o *options) *cobra.Command {
+	return &cobra.Command{
+		Use:   "run",
+		Short: "Run the rules on the database's changes",
+		Long: `Checks the configuration and the rules, creates the pgcep schema, publications and
+slot where they are missing, and runs until SIGTERM or Ctrl-C. A second instance
+stands by. SIGHUP, or a changed file, reloads the rules and destinations.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			reload := make(chan os.Signal, 1)
+			signal.Notify(reload, syscall.SIGHUP)
+			cfg, err := o.load()
+			if err != nil {
+				return err
+			}
+			return app.Run(cmd.Context(), app.Options{Config: cfg, Log: o.log, Version: buildInfo().Version, Reload: reload})
+		},
+	}
+}
