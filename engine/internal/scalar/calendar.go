@@ -156,7 +156,7 @@ func dateTrunc(c *Call) (event.Value, error) {
 	if u.months == 0 && u.micros < timetext.Day {
 		return event.Timestamp(wall - offset), nil
 	}
-	return event.Timestamp(instantOf(wall, location)), nil
+	return event.Timestamp(InstantOf(wall, location)), nil
 }
 
 func toDate(t event.Value) (event.Value, error) {

@@ -42,9 +42,9 @@ func offsetAt(micros int64, location *time.Location) int64 {
 	return int64(seconds) * timetext.Second
 }
 
-// instantOf returns when a zone's clocks show wall. As in Postgres, a time that
+// InstantOf returns when a zone's clocks show wall. As in Postgres, a time that
 // is skipped or repeated is the later of its two readings.
-func instantOf(wall int64, location *time.Location) int64 {
+func InstantOf(wall int64, location *time.Location) int64 {
 	after := wall - offsetAt(wall+timetext.Day, location)
 	if after+offsetAt(after, location) == wall {
 		return after
@@ -65,5 +65,5 @@ func fromWallClock(c *Call) (event.Value, error) {
 	if err != nil || infinite(c.Args[1]) {
 		return c.Args[1], err
 	}
-	return event.Timestamp(instantOf(c.Args[1].Micros(), location)), nil
+	return event.Timestamp(InstantOf(c.Args[1].Micros(), location)), nil
 }

@@ -1,0 +1,183 @@
+package oracle
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+// step is a source with a filter.
+type step struct {
+	alias, stream string
+	// A filter compares field with that of the step named other or, without one, with 1.
+	field, operator, other string
+}
+
+// element is one part of a sequence.
+type element struct {
+	kind  string // "" for a plain step, OR, AND, NOT or REPEAT
+	steps []step
+	// A max of 0 is no bound.
+	min, max int
+}
+
+// pattern is a sequence. The other forms are sequences of one or two elements.
+type pattern struct {
+	elements         []element
+	within           int64
+	grouped, overlap bool
+}
+
+// candidate is a match in the making.
+type candidate struct {
+	first record
+	// at is the element that took the latest event.
+	at    int
+	taken map[string][]record
+}
+
+func (rec record) field(name string) event.Value {
+	if name == "k" {
+		return rec.k
+	}
+	return rec.v
+}
+
+func (c *candidate) fits(s step, rec record) bool {
+	if rec.stream != s.stream || s.field == "" {
+		return rec.stream == s.stream
+	}
+	own, other := rec.field(s.field), event.Int(1)
+	if s.other != "" {
+		other = c.taken[s.other][0].field(s.field)
+	}
+	return !own.IsNull() && !other.IsNull() && event.Order(own, other) == map[string]int{"=": 0, ">": 1}[s.operator]
+}
+
+func (c *candidate) count(el element) (n int) {
+	for _, s := range el.steps {
+		n += len(c.taken[s.alias])
+	}
+	return n
+}
+
+func (c *candidate) satisfies(el element) bool {
+	return c.count(el) >= map[string]int{"": 1, "OR": 1, "AND": len(el.steps), "REPEAT": el.min}[el.kind]
+}
+
+// take gives rec to the first step of el that it fits and that has room.
+func (c *candidate) take(el element, rec record) bool {
+	for _, s := range el.steps {
+		room := el.kind == "AND" && c.taken[s.alias] == nil || c.count(el) == 0 ||
+			el.kind == "REPEAT" && (el.max == 0 || c.count(el) < el.max)
+		if room && c.fits(s, rec) {
+			c.taken[s.alias] = append(c.taken[s.alias], rec)
+			return true
+		}
+	}
+	return false
+}
+
+func (c *candidate) records() []record { return slices.Concat(slices.Collect(maps.Values(c.taken))...) }
+
+// next returns the first element after at that takes events, or the number of elements.
+func (p pattern) next(at int) int {
+	for at++; at < len(p.elements) && p.elements[at].kind == "NOT"; {
+		at++
+	}
+	return at
+}
+
+// offer shows a candidate an event, and reports whether it lives on. Moving on wins over all else.
+func (p pattern) offer(c *candidate, rec record) bool {
+	if next := p.next(c.at); c.satisfies(p.elements[c.at]) {
+		if next < len(p.elements) && c.take(p.elements[next], rec) {
+			c.at = next
+			return true
+		}
+		if slices.ContainsFunc(p.elements[c.at+1:next], func(not element) bool { return c.fits(not.steps[0], rec) }) {
+			return false
+		}
+	}
+	c.take(p.elements[c.at], rec)
+	return true
+}
+
+// match is a finished candidate.
+type match struct {
+	due   int64
+	taken map[string][]record
+}
+
+// matcher keeps every candidate of one group in a list, oldest first, and shows each of them every event.
+type matcher struct {
+	pattern
+	open, absorbing []*candidate
+	matches         []match
+}
+
+// matches takes records in order of their time, which is in commit.
+func (p pattern) matches(records []record) (matches []match) {
+	groups := map[event.Value][]record{}
+	for _, rec := range records {
+		var key event.Value
+		if p.grouped {
+			key = rec.k
+		}
+		groups[key] = append(groups[key], rec)
+	}
+	for _, group := range groups {
+		m := matcher{pattern: p}
+		for _, rec := range group {
+			m.passTime(rec.commit)
+			m.see(rec)
+		}
+		m.passTime(2 * epoch)
+		matches = append(matches, m.matches...)
+	}
+	return matches
+}
+
+func (m *matcher) deadline(c *candidate) int64 { return c.first.commit + m.within }
+
+func (m *matcher) passTime(now int64) {
+	m.absorbing = slices.DeleteFunc(m.absorbing, func(c *candidate) bool { return m.deadline(c) <= now })
+	for len(m.open) > 0 && m.deadline(m.open[0]) <= now {
+		c := m.open[0]
+		if m.open = m.open[1:]; m.next(c.at) == len(m.elements) && c.satisfies(m.elements[c.at]) {
+			m.finish(c, m.deadline(c))
+		}
+	}
+}
+
+func (m *matcher) see(rec record) {
+	last := m.elements[len(m.elements)-1]
+	if slices.ContainsFunc(m.absorbing, func(c *candidate) bool { return c.take(last, rec) }) {
+		return
+	}
+	m.open = slices.DeleteFunc(m.open, func(c *candidate) bool { return !m.offer(c, rec) })
+	if c := (&candidate{first: rec, taken: map[string][]record{}}); c.take(m.elements[0], rec) {
+		m.open = append(m.open, c)
+	}
+	for {
+		i := slices.IndexFunc(m.open, func(c *candidate) bool { return c.at == len(m.elements)-1 && c.satisfies(last) })
+		if i < 0 {
+			return
+		}
+		c := m.open[i]
+		m.open = slices.Delete(m.open, i, i+1)
+		if m.finish(c, rec.commit); last.kind == "REPEAT" && !m.overlap {
+			m.absorbing = append(m.absorbing, c)
+		}
+	}
+}
+
+func (m *matcher) finish(c *candidate, due int64) {
+	m.matches = append(m.matches, match{due, maps.Clone(c.taken)})
+	if used := c.records(); !m.overlap {
+		m.open = slices.DeleteFunc(m.open, func(other *candidate) bool {
+			return slices.ContainsFunc(other.records(), func(rec record) bool { return slices.Contains(used, rec) })
+		})
+	}
+}
