@@ -149,10 +149,10 @@ func (b *baseline) compare(v *Survey) []Finding {
 		kind, message := v.trouble(i, now)
 		now.Trouble, now.Open = message, before.Open
 		now.Changes = cmp.Or(now.Changes, before.Changes)
-		switch {
-		case message == "":
+		switch message {
+		case "":
 			kind, message = difference(&need, v.tables[i], before, now)
-		case message == before.Trouble:
+		case before.Trouble:
 			message = ""
 		}
 		if message != "" {

@@ -180,7 +180,8 @@ func (v *graphView) row(change event.Event, from []event.Value, arena *pgoutput.
 	if from == nil {
 		return nil
 	}
-	row := append(arena.Row(len(v.schema.Columns))[:0], event.Text(v.graph), event.Text(v.label))
+	row := arena.Row(len(v.schema.Columns))[:0]
+	row = append(row, event.Text(v.graph), event.Text(v.label))
 	for _, at := range v.ends {
 		switch {
 		case at >= 0:

@@ -29,6 +29,9 @@ var commands = []func(*options) *cobra.Command{
 	newRunCommand,
 	newCheckCommand,
 	newResetCommand,
+	newInitCommand,
+	newDoctorCommand,
+	newTeardownCommand,
 	newVersionCommand,
 }
 

@@ -1,0 +1,120 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pgcep/pgcep/cdc/setup"
+	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/internal/app"
+)
+
+func (r *Report) checkDatabase(ctx context.Context, e *app.Examination) {
+	state := e.Survey.State
+	r.note("database", OK, "%s on Postgres %d, as role %s", state.Server.Database, state.Server.Version, state.Server.Role)
+	r.checkSettings(state, e.Survey.Want)
+	r.checkPrivileges(ctx, e)
+	r.checkRules(e)
+	r.checkTables(state, e.Survey.Want)
+	r.checkSlot(e)
+}
+
+func (r *Report) checkSettings(state *setup.State, want setup.Want) {
+	server := &state.Server
+	if r.problems("settings", state.SettingProblems(want)) {
+		r.note("settings", OK, "wal_level is logical, and %d of %d replication slots are in use", server.UsedSlots, server.MaxSlots)
+	}
+	if server.MaxSlotWALKeepSize == "-1" {
+		r.add(Check{
+			Subject: "settings", Status: Warning,
+			Message: "max_slot_wal_keep_size is unlimited, so the slot of a stopped pgcep could fill the server's disk",
+			Advice:  "set it to what the disk can spare; past that, pgcep loses its slot and needs a reset",
+			SQL:     "ALTER SYSTEM SET max_slot_wal_keep_size = '10GB'; SELECT pg_reload_conf();",
+		})
+	}
+}
+
+func (r *Report) checkPrivileges(ctx context.Context, e *app.Examination) {
+	state := e.Survey.State
+	replication, err := e.Source.ReplicationProblems(ctx, &state.Server)
+	r.errors("privileges", err)
+	problems := slices.Concat(replication, state.PrivilegeProblems(e.Survey.Want))
+	r.NeedsDBA = slices.ContainsFunc(problems, func(p setup.Problem) bool { return p.SQL != "" })
+	if r.problems("privileges", problems) && err == nil {
+		r.note("privileges", OK, "role %s may replicate, and all that the rules read is published or may be", state.Server.Role)
+	}
+	graphs, err := e.Source.GraphProblems(ctx)
+	r.errors("graphs", err)
+	r.problems("graphs", graphs)
+}
+
+func (r *Report) checkRules(e *app.Examination) {
+	r.errors("rules", e.RulesErr)
+	switch {
+	case e.RulesErr != nil:
+	case len(e.Rules) == 0:
+		r.note("rules", Warning, "there are none")
+	case len(e.Rules) == 1:
+		r.note("rules", OK, "1 rule fits the tables")
+	default:
+		r.note("rules", OK, "%d rules fit the tables", len(e.Rules))
+	}
+	for _, warning := range e.Warnings {
+		r.note("rules", Warning, "%s", warning)
+	}
+	r.errors("results", e.OutputsErr)
+}
+
+func (r *Report) checkTables(state *setup.State, want setup.Want) {
+	for _, step := range state.Rescues() {
+		if step.Denied == "" { // else it is among the privileges
+			r.add(Check{"tables", Failed, "pgcep needs to " + step.Does, "start pgcep, or run", step.SQL})
+		}
+	}
+	for _, t := range want.Tables {
+		switch {
+		case !t.Changes:
+			r.note("tables", OK, "%s: inserts only, which need no key", t.Collection())
+		case t.Identity == plan.IdentityFull:
+			r.note("tables", OK, "%s: every change, with the whole old row", t.Collection())
+		case t.Identity == plan.IdentityKey:
+			r.note("tables", OK, "%s: every change, with the old row's key", t.Collection())
+		default:
+			r.add(Check{"tables", Failed, t.Collection() + " has no usable replica identity", "add a primary key, or run", t.MendIdentity})
+		}
+	}
+	if !state.Guard && !state.Server.Superuser && slices.ContainsFunc(want.Tables, func(t setup.Table) bool { return t.Changes }) {
+		r.add(Check{
+			Subject: "tables", Status: Warning,
+			Message: "there is no event trigger, so dropping a published table's key makes its updates fail until a running pgcep notices",
+			Advice:  "where event triggers are allowed, pgcep doctor --sql includes one",
+		})
+	}
+}
+
+func (r *Report) checkSlot(e *app.Examination) {
+	state := e.Survey.State
+	slot := state.Slot
+	if !r.problems("slot", state.NameProblems()) {
+		return
+	}
+	if e.SlotErr != nil {
+		r.errors("slot", e.SlotErr)
+		return
+	}
+	kept := fmt.Sprintf("keeps %.1f MB of WAL", float64(slot.RetainedBytes)/(1<<20))
+	switch gap := e.Survey.Gap(); {
+	case !e.Slot.Started:
+		r.note("slot", OK, "%s will be created by the first pgcep run", slot.Name)
+	case gap != nil:
+		r.errors("slot", gap)
+	case slot.Active:
+		r.note("slot", OK, "%s is being read, and %s", slot.Name, kept)
+	default:
+		r.add(Check{
+			Subject: "slot", Status: Warning, Message: fmt.Sprintf("nothing reads %s, which %s", slot.Name, kept),
+			Advice: "start pgcep run or, if it is no longer wanted, pgcep teardown",
+		})
+	}
+}
