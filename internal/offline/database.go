@@ -6,6 +6,7 @@ import (
 	"github.com/pgcep/pgcep/cdc"
 	"github.com/pgcep/pgcep/config"
 	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/internal/store"
 )
 
@@ -26,6 +27,10 @@ func Connect(ctx context.Context, cfg *config.Config) (*Database, error) {
 	if db.Catalog, err = db.Source.Catalog(ctx, nil); err != nil {
 		st.Close()
 		return nil, err
+	}
+	// No change is published, so a rule can be tried before its table's identity is altered.
+	for i := range db.Catalog.Tables {
+		db.Catalog.Tables[i].Identity = plan.IdentityFull
 	}
 	return db, nil
 }

@@ -28,18 +28,21 @@ func (n *Node) Span() syntax.Span {
 // end returns the offset after the node's closing quote or bracket.
 func (n *Node) end() int {
 	text, end := n.doc.file.Text, n.start
-	if n.kind == yaml.ScalarNode {
-		end = n.Span().End
-	} else if len(n.children) > 0 {
+	switch {
+	case n.style&quotedStyles != 0:
+		return min(n.skipSpace(n.Span().End)+1, len(text))
+	case n.kind == yaml.ScalarNode:
+		return n.Span().End
+	case len(n.children) > 0:
 		end = max(end, n.children[len(n.children)-1].end()) // an alias lies earlier
 	}
-	if n.style&(quotedStyles|yaml.FlowStyle) != 0 {
-		if rest := strings.TrimLeft(text[end:], " \t\r\n,[{"); rest != "" && strings.IndexByte(`'"]}`, rest[0]) >= 0 {
-			return len(text) - len(rest) + 1
-		}
+	if n.style&yaml.FlowStyle != 0 {
+		end += len(closingBracket.FindString(text[end:]))
 	}
 	return end
 }
+
+var closingBracket = regexp.MustCompile(`^(?:[\s,\[{]|#.*|\*[\w-]+)*[\]}]`)
 
 // Alone returns a document that holds only this entry, at its old line and column.
 func (e Entry) Alone() string {
@@ -62,7 +65,7 @@ var properties = regexp.MustCompile(`^(?:[&!]\S*\s+)+`)
 // contentStart passes what YAML writes ahead of a scalar's text.
 func (n *Node) contentStart() int {
 	text, at := n.doc.file.Text, n.start
-	if n.value == "" {
+	if at == len(text) || n.value == "" && n.style&quotedStyles == 0 {
 		return at
 	}
 	if text[at] == '&' || text[at] == '!' {
