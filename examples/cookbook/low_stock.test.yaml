@@ -1,0 +1,18 @@
+rule_files: low_stock.epl
+tables: tables.yaml
+tests:
+  - name: it fires once on the way down, and resolves on the way up
+    events:
+      - {insert: products, fields: {id: 1, name: Kettle, stock: 5}}
+      - {update: products, fields: {id: 1, stock: 4}}
+      - {update: products, fields: {id: 1, stock: 1}}
+      - {update: products, fields: {id: 1, stock: 30}}
+    expect:
+      - {state: firing, message: Only 4 left of Kettle}
+      - {state: resolved, row: {stock: 30}}
+
+  - name: removing the product resolves it
+    events:
+      - {insert: products, fields: {id: 1, name: Kettle, stock: 0}}
+      - {delete: products, fields: {id: 1}}
+    expect: [{state: firing}, {state: resolved}]
