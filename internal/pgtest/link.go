@@ -1,0 +1,142 @@
+package pgtest
+
+import (
+	"net"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Link is the network between pgcep and its server, as a proxy on loopback.
+type Link struct {
+	oneWay time.Duration
+
+	mu      sync.Mutex
+	changed sync.Cond
+	server  string
+	stalled bool
+	wires   []*wire
+}
+
+// wire is one connection. A dead one carries nothing more, not even its end.
+type wire struct {
+	near, far net.Conn
+	dead      bool
+}
+
+// NewLink points db.URL at a link with that round trip. db.Pool stays direct.
+func NewLink(db *Database, roundTrip time.Duration) *Link {
+	db.t.Helper()
+	address, err := url.Parse(db.URL)
+	must(db.t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(db.t, err)
+	l := &Link{oneWay: roundTrip / 2, server: address.Host}
+	l.changed.L = &l.mu
+	db.t.Cleanup(func() {
+		_ = listener.Close()
+		l.Cut()
+		l.Resume()
+	})
+	go l.accept(listener)
+	address.Host = listener.Addr().String()
+	db.URL = address.String()
+	return l
+}
+
+func (l *Link) update(change func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change()
+	l.changed.Broadcast()
+}
+
+// Stall holds back all traffic until Resume.
+func (l *Link) Stall() { l.update(func() { l.stalled = true }) }
+
+// Resume delivers what Stall held back.
+func (l *Link) Resume() { l.update(func() { l.stalled = false }) }
+
+// Cut closes every connection at both ends, and loses what was on its way.
+func (l *Link) Cut() {
+	l.update(func() {
+		for _, w := range l.wires {
+			w.dead, _, _ = true, w.near.Close(), w.far.Close()
+		}
+		l.wires = nil
+	})
+}
+
+// Abandon silences the present connections for good and tells neither end, as
+// a firewall that forgets them does. New connections work.
+func (l *Link) Abandon() {
+	l.update(func() {
+		for _, w := range l.wires {
+			w.dead = true
+		}
+	})
+}
+
+// PointAt sends new connections to another server.
+func (l *Link) PointAt(s *Server) {
+	address, err := url.Parse(s.URL(""))
+	must(s.t, err)
+	l.update(func() { l.server = address.Host })
+}
+
+func (l *Link) accept(listener net.Listener) {
+	for {
+		near, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		l.update(func() {
+			far, err := net.Dial("tcp", l.server)
+			if err != nil {
+				_ = near.Close()
+				return
+			}
+			w := &wire{near: near, far: far}
+			l.wires = append(l.wires, w)
+			go l.carry(w, near, far)
+			go l.carry(w, far, near)
+		})
+	}
+}
+
+// passes waits out a stall, and reports whether the wire still carries anything.
+func (l *Link) passes(w *wire) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.stalled {
+		l.changed.Wait()
+	}
+	return !w.dead
+}
+
+func (l *Link) carry(w *wire, from, to net.Conn) {
+	type packet struct {
+		due  time.Time
+		data []byte
+	}
+	packets := make(chan packet, 1<<12)
+	go func() {
+		defer close(packets)
+		for buffer := make([]byte, 256<<10); ; {
+			n, err := from.Read(buffer)
+			if err != nil {
+				return
+			}
+			packets <- packet{time.Now().Add(l.oneWay), slices.Clone(buffer[:n])}
+		}
+	}()
+	for p := range packets {
+		if time.Sleep(time.Until(p.due)); l.passes(w) {
+			_, _ = to.Write(p.data) // the other direction sees the end
+		}
+	}
+	if l.passes(w) {
+		_ = to.Close()
+	}
+}
