@@ -1,0 +1,170 @@
+package simulation
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/pgcep/pgcep/config"
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/internal/outbox"
+	"github.com/pgcep/pgcep/sinks"
+)
+
+// post is the deliveries table and the destinations. The outboxes take no turns: they
+// run as time passes, and cannot change what a pipeline does.
+type post struct {
+	random  *rand.Rand
+	pending []*queued
+	// received holds the bodies that the destinations have accepted, by id.
+	received map[string][]string
+}
+
+type queued struct {
+	outbox.Delivery
+	due time.Time
+}
+
+func newPost(seed uint64) post {
+	return post{random: rand.New(rand.NewPCG(seed, 3)), received: map[string][]string{}}
+}
+
+func (w *world) enqueue(results []*event.Result) {
+	for _, r := range results {
+		for _, d := range outbox.Plan(r) {
+			if w.disturbed {
+				w.post.pending = append(w.post.pending, &queued{Delivery: d})
+			}
+		}
+	}
+}
+
+func (w *world) awaitDeliveries() {
+	for range 1000 {
+		var left int
+		if w.locked(func() { left = len(w.post.pending) }); left == 0 || w.failure != nil {
+			return
+		}
+		time.Sleep(longerThanAnyBackoff)
+	}
+}
+
+// compare requires each of the results' messages to have arrived at least once, always the same, and no other.
+func (p *post) compare(results []*event.Result) error {
+	planned := 0
+	for _, r := range results {
+		for _, d := range outbox.Plan(r) {
+			var want sinks.Message
+			if err := json.Unmarshal(d.Payload, &want); err != nil {
+				return err
+			}
+			if got := slices.Compact(p.received[want.ID]); !slices.Equal(got, []string{want.Body}) {
+				return fmt.Errorf("delivery %s arrived as %q, not as %q", want.ID, got, want.Body)
+			}
+			planned++
+		}
+	}
+	if len(p.received) != planned {
+		return fmt.Errorf("%d deliveries arrived, of %d", len(p.received), planned)
+	}
+	return nil
+}
+
+// Leading runs an outbox for as long as the instance leads.
+func (in *instance) Leading(ctx context.Context) {
+	box := outbox.New(courier{in}, courier{in}, outbox.Options{Retry: config.Retry{Initial: time.Second, Max: 4 * time.Second, For: 24 * time.Hour}})
+	in.running.Go(func() { box.Run(ctx) })
+}
+
+// courier is an instance's outbox.Store, outbox.Destinations and sinks.Sink.
+type courier struct{ *instance }
+
+// unreliably does work, and may fail before it or after it.
+func (c courier) unreliably(work func(*post)) (err error) {
+	c.locked(func() {
+		luck := c.post.random.IntN(12)
+		if c.dead || c.frozenFor > 0 || luck == 0 {
+			err = errCut
+			return
+		}
+		if work(&c.post); luck == 1 {
+			err = errCut
+		}
+	})
+	return err
+}
+
+func (c courier) Due(context.Context) (queues []outbox.Queue, err error) {
+	err = c.unreliably(func(p *post) {
+		for _, q := range p.pending {
+			if !q.due.After(time.Now()) && !slices.Contains(queues, q.Queue) {
+				queues = append(queues, q.Queue)
+			}
+		}
+	})
+	return queues, err
+}
+
+func (c courier) Claim(_ context.Context, queue outbox.Queue, limit int, lease time.Duration) (claimed []outbox.Delivery, err error) {
+	err = c.unreliably(func(p *post) {
+		held := map[string]bool{}
+		for _, q := range p.pending {
+			switch {
+			case q.Queue != queue || len(claimed) == limit:
+			case q.due.After(time.Now()) || held[q.OrderKey]:
+				held[q.OrderKey] = q.OrderKey != ""
+			default:
+				q.due, claimed = time.Now().Add(lease), append(claimed, q.Delivery)
+			}
+		}
+	})
+	return claimed, err
+}
+
+func (c courier) Extend(_ context.Context, ids []string, lease time.Duration) error {
+	return c.unreliably(func(p *post) {
+		for _, q := range p.pending {
+			if slices.Contains(ids, q.ID) {
+				q.due = time.Now().Add(lease)
+			}
+		}
+	})
+}
+
+func (c courier) Settle(_ context.Context, _ outbox.Queue, outcomes []outbox.Outcome) error {
+	return c.unreliably(func(p *post) {
+		for _, o := range outcomes {
+			switch i := slices.IndexFunc(p.pending, func(q *queued) bool { return q.ID == o.ID }); {
+			case i < 0:
+			case o.Status != outbox.Pending:
+				p.pending = slices.Delete(p.pending, i, i+1)
+			default:
+				if p.pending[i].due = time.Now().Add(o.RetryIn); o.Attempted {
+					p.pending[i].Attempts++
+				}
+			}
+		}
+	})
+}
+
+func (courier) WriteRows(context.Context, []outbox.Delivery) error {
+	return errors.New("no table refuses a row here")
+}
+
+func (courier) Prune(context.Context, time.Duration) error { return nil }
+
+func (c courier) Route(outbox.Queue) (outbox.Route, error) {
+	return outbox.Route{Sink: c, Timeout: 10 * time.Second, Concurrency: 8}, nil
+}
+
+func (c courier) Send(_ context.Context, m sinks.Message) (string, error) {
+	time.Sleep(300 * time.Millisecond) // so that a crash can come in mid-flight
+	if err := c.unreliably(func(p *post) { p.received[m.ID] = append(p.received[m.ID], m.Body) }); err != nil {
+		return "", sinks.Transient("%v", err)
+	}
+	return "", nil
+}
