@@ -19,7 +19,7 @@ import (
 type Limits struct {
 	// Groups defaults to 2,000,000.
 	Groups int64 `json:"groups,omitempty"`
-	// Candidates, the partial matches of a pattern, defaults to 2,000,000.
+	// Candidates, the partial matches of a pattern or the waiting rows of a join, defaults to 2,000,000.
 	Candidates int64 `json:"candidates,omitempty"`
 	// Bytes defaults to 1 GiB.
 	Bytes int64 `json:"bytes,omitempty"`

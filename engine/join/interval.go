@@ -62,7 +62,7 @@ func NewInterval(ctx *op.Context, name string, spec *plan.Join, next op.Next) *I
 	if spec.LeftTime != nil {
 		j.leftTime = expr.Compile(spec.LeftTime)
 	}
-	j.store = op.NewKeyed(ctx, name, op.WindowEvents, j, j.sides[left].frame, j.sides[right].frame)
+	j.store = op.NewKeyed(ctx, name, op.Candidates, j, j.sides[left].frame, j.sides[right].frame)
 	return j
 }
 
@@ -130,12 +130,7 @@ func search(rows []waiting, t int64) int {
 }
 
 func (j *Interval) keep(c *op.Cell[buffers], from int, w waiting, now int64) {
-	if c == nil {
-		c = j.store.Create(op.View(j.key))
-	} else if !j.ctx.Room() {
-		c = nil
-	}
-	if c == nil {
+	if c = j.store.Admit(c, op.View(j.key)); c == nil {
 		j.ctx.Blind(now)
 		return
 	}

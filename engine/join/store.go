@@ -139,7 +139,7 @@ func (s *Store) upsert(a op.Arrival) {
 		if i := row.schema.Index(name, false); i >= 0 {
 			key = row.values[i]
 		}
-		s.key = key.AppendKey(s.key)
+		s.key = op.AppendKey(s.key, key)
 	}
 	if c := s.rows.Peek(op.View(s.key)); c != nil && c.State.schema != row.schema {
 		columns := slices.Clone(row.schema.Columns)

@@ -63,6 +63,30 @@ func Size(saved []event.Value) (bytes int) {
 	return bytes
 }
 
+// AppendKey gives an integer and its plain text the same key, since = finds them
+// equal and pushed events spell ids both ways. Different texts still have different keys.
+func AppendKey(dst []byte, v event.Value) []byte {
+	if v.Kind() == event.KindText {
+		if n, ok := plainInteger(v.Text()); ok {
+			v = event.Int(n)
+		}
+	}
+	return v.AppendKey(dst)
+}
+
+func plainInteger(text string) (n int64, ok bool) {
+	if text == "" || len(text) > 18 || (text[0] == '0' && len(text) > 1) {
+		return 0, false
+	}
+	for _, c := range []byte(text) {
+		if c < '0' || c > '9' {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	return n, true
+}
+
 // Tuple is expressions whose values make a key.
 type Tuple []expr.Func
 
@@ -83,7 +107,7 @@ func (t Tuple) AppendKey(dst []byte, row []event.Value) (key []byte, null bool, 
 			return dst, false, err
 		}
 		v = v.Scalar()
-		dst, null = v.AppendKey(dst), null || v.IsNull()
+		dst, null = AppendKey(dst, v), null || v.IsNull()
 	}
 	return dst, null, nil
 }
@@ -96,7 +120,7 @@ func (t Tuple) Fill(dst []byte, row []event.Value, slots []int) ([]byte, error) 
 			return dst, err
 		}
 		row[slots[i]] = v
-		dst = v.AppendKey(dst)
+		dst = AppendKey(dst, v)
 	}
 	return dst, nil
 }

@@ -38,7 +38,7 @@ type Role uint8
 const (
 	// Groups makes each cell count against the cap on groups.
 	Groups Role = 1 << iota
-	// Candidates makes units partial matches.
+	// Candidates makes units partial matches, or rows that wait for a join.
 	Candidates
 	// WindowEvents makes units events in open windows.
 	WindowEvents
@@ -130,6 +130,21 @@ func (k *Keyed[S]) Create(key string) *Cell[S] {
 	return c
 }
 
+// Admit returns the key's cell, which is c unless that is nil, if there is room for another candidate in it.
+func (k *Keyed[S]) Admit(c *Cell[S], key string) *Cell[S] {
+	switch {
+	case k.units >= k.ctx.Limits.Candidates:
+		k.ctx.Refuse("candidates")
+		return nil
+	case c == nil:
+		return k.Create(key)
+	case k.ctx.Room():
+		return c
+	default:
+		return nil
+	}
+}
+
 // Touch notes that the next checkpoint must hold the cell.
 func (k *Keyed[S]) Touch(c *Cell[S]) {
 	if k.tracking && c.dirtyAt == 0 {
@@ -178,9 +193,6 @@ func (k *Keyed[S]) Clear() {
 
 // All yields the cells in no order.
 func (k *Keyed[S]) All() iter.Seq[*Cell[S]] { return maps.Values(k.cells) }
-
-// Units returns the sum of the cells' units.
-func (k *Keyed[S]) Units() int64 { return k.units }
 
 // Usage implements Store.
 func (k *Keyed[S]) Usage() (u Usage) {

@@ -160,12 +160,15 @@ func (m *matcher) advance(c *candidate, leaf int, total int32) {
 	}
 }
 
+// marks reports whether a match can spoil other candidates.
+func (m *matcher) marks() bool { return !m.spec.Overlap || m.forks }
+
 // item returns the event as the leaf keeps it.
 func (m *matcher) item(leaf int, f *fit) *item {
 	if it := m.items[leaf]; it != nil && int(it.step) == f.step {
 		return it
 	}
-	if m.mark == nil && !m.spec.Overlap {
+	if m.mark == nil && m.marks() {
 		m.mark = &mark{}
 	}
 	if !f.owned {
@@ -178,37 +181,38 @@ func (m *matcher) item(leaf int, f *fit) *item {
 	return m.items[leaf]
 }
 
-// open begins a candidate with the event.
+// open begins a candidate with the event. If it fits several steps of an AND, it
+// begins one for each, since only later events tell which step they leave to it.
 func (m *matcher) open() {
-	leaf, f := m.choose(&candidate{shape: m.automaton.start})
-	if f == nil {
-		return
+	for _, leaf := range m.automaton.start.moves {
+		f := m.fitOf(leaf)
+		if f == nil {
+			continue
+		}
+		if m.openAt(leaf, f); !m.forks {
+			return
+		}
 	}
-	deadline, ok := m.deadline(f)
-	if !ok || !m.makeRoom(op.View(f.key)) {
-		return
-	}
-	c := &candidate{shape: m.automaton.start, deadline: deadline}
-	m.take(c, leaf, f)
-	if m.mark != nil {
-		m.mark.opened = c
-	}
-	heap.Push(&m.cell.State, c)
-	m.store.Grow(m.cell, candidateOverhead, 1)
-	m.visitors = append(m.visitors, c)
 }
 
-func (m *matcher) makeRoom(key string) bool {
-	switch {
-	case m.store.Units() >= m.ctx.Limits.Candidates:
-		m.ctx.Refuse("candidates")
-		return false
-	case m.cell == nil:
-		m.cell = m.store.Create(key)
-		return m.cell != nil
-	default:
-		return m.ctx.Room()
+func (m *matcher) openAt(leaf int, f *fit) {
+	deadline, ok := m.deadline(f)
+	if !ok {
+		return
 	}
+	cell := m.store.Admit(m.cell, op.View(f.key))
+	if cell == nil {
+		return
+	}
+	m.cell = cell
+	c := &candidate{shape: m.automaton.start, deadline: deadline}
+	m.take(c, leaf, f)
+	if !m.spec.Overlap && !m.forks {
+		m.mark.opened = c
+	}
+	heap.Push(&cell.State, c)
+	m.store.Grow(cell, candidateOverhead, 1)
+	m.visitors = append(m.visitors, c)
 }
 
 // deadline is not ok for an absence that can never be due.

@@ -25,11 +25,12 @@ type item struct {
 	leaf, step uint8
 }
 
-// mark is shared by the items of one event. Under OVERLAP there is none.
+// mark is shared by the items of one event. Under OVERLAP it is needed only to keep
+// the candidates that one event began from all matching.
 type mark struct {
 	// used is set once the event is part of a match.
 	used bool
-	// opened is the candidate that began with the event, while that lives.
+	// opened is the candidate that began with the event, while that lives, unless there were several.
 	opened *candidate
 }
 
@@ -57,7 +58,9 @@ func (c *candidate) first() *item { return c.runs[0].first }
 
 func (c *candidate) last() *run { return &c.runs[len(c.runs)-1] }
 
-func oldestFirst(a, b *candidate) int { return cmp.Compare(a.first().sequence, b.first().sequence) }
+func oldestFirst(a, b *candidate) int {
+	return cmp.Or(cmp.Compare(a.first().sequence, b.first().sequence), cmp.Compare(a.first().leaf, b.first().leaf))
+}
 
 // total returns how many events the leaf holds.
 func (c *candidate) total(leaf int) int32 {

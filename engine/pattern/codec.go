@@ -59,8 +59,8 @@ func (m *matcher) Decode(r *op.Reader, cell *op.Cell[group]) {
 		if r.Err != nil {
 			return
 		}
-		if mark := c.first().mark; mark != nil {
-			mark.opened = c
+		if !m.spec.Overlap && !m.forks {
+			c.first().mark.opened = c
 		}
 		heap.Push(g, c)
 	}
@@ -82,7 +82,7 @@ func (m *matcher) readItems(r *op.Reader) []*item {
 		}
 		used := r.Bool()
 		it.row = r.Frame(m.all[it.step].frame)
-		if m.spec.Overlap {
+		if !m.marks() {
 			continue
 		}
 		if it.mark = marks[it.sequence]; it.mark == nil {

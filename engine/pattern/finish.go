@@ -49,7 +49,7 @@ func (m *matcher) drop(cell *op.Cell[group], c *candidate) {
 
 // finish turns a complete candidate into a match, unless an older one took one of its events.
 func (m *matcher) finish(cell *op.Cell[group], c *candidate, at int64) {
-	if c.place < 0 || (!m.spec.Overlap && c.spoilt()) {
+	if c.place < 0 || (!m.spec.Overlap && c.spoilt()) || (m.forks && c.first().mark.used) {
 		m.drop(cell, c)
 		return
 	}
@@ -60,6 +60,9 @@ func (m *matcher) finish(cell *op.Cell[group], c *candidate, at int64) {
 		m.next(at)
 	}
 	if m.spec.Overlap {
+		if m.forks {
+			c.first().mark.used = true
+		}
 		m.drop(cell, c)
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/pgcep/pgcep/engine/expr"
 	"github.com/pgcep/pgcep/engine/op"
 	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/syntax"
 )
 
 // scanLimit is how many candidates a group may have before it gets an index.
@@ -44,6 +45,7 @@ func New(ctx *op.Context, rule *plan.Rule, next op.Next, sink op.Sink, indexed b
 	for _, leaf := range m.automaton.start.moves {
 		m.opening |= stepSet(spec.Leaves[leaf])
 	}
+	m.forks = spec.Root.Children[0].Kind == syntax.PatternAnd
 	role := op.Candidates
 	if len(spec.Steps[0].Keys) > 0 && len(spec.Steps[0].Partition) == 0 {
 		role |= op.Groups
@@ -68,6 +70,8 @@ type matcher struct {
 	indexed   bool
 	// opening is the set of steps with which a candidate can begin.
 	opening uint64
+	// forks is set if the pattern begins with an AND.
+	forks bool
 
 	// fits are the steps that the event fits. Their slices point into keyBuffer and rowBuffer.
 	fits      []fit

@@ -46,7 +46,7 @@ func (b *ruleBuilder) planActionList(decls []*syntax.Action) (actions []*Action,
 			return nil, syntax.Errorf(decl.Name.Span, "there is no action %q", decl.Name.Name).WithHint("there are %s", list(known)).Suggest(decl.Name.Name, known)
 		}
 		if len(decl.Args) < sig.least || len(decl.Args) > sig.most {
-			return nil, syntax.Errorf(decl.Span, "%s does not take %d arguments", kind, len(decl.Args)).WithHint("write %s", sig.usage)
+			return nil, syntax.Errorf(decl.Span, "%s has the wrong number of arguments", kind).WithHint("write %s", sig.usage)
 		}
 		a := &actionBuilder{ruleBuilder: b, Action: &Action{Type: kind, Span: decl.Span}, args: decl.Args}
 		a.build(decl)

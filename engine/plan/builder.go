@@ -211,10 +211,12 @@ func (b *ruleBuilder) planOrder() {
 		r.Clocks.Commit = true
 		return
 	}
-	trailing := r.Window != nil && r.Window.Kind == WindowTrailing && r.Window.Extent.Micros > 0
+	// These windows forget by a timer, which must fire before the first event that lies past it.
+	w := r.Window
+	forgets := w != nil && (w.Extent.Micros > 0 || (w.Kind == WindowRunning && w.Size > 0))
 	for _, c := range b.chains {
 		c.SortInputs = slices.ContainsFunc(c.Joins, func(j *Join) bool { return j.Store == nil })
-		c.SortOutput = !c.SortInputs && (r.Match != nil || trailing)
+		c.SortOutput = !c.SortInputs && (r.Match != nil || forgets)
 	}
 }
 

@@ -101,6 +101,14 @@ func resolveAll(conditions []*syntax.Expr, s scope) ([]*Expr, error) {
 	return resolved, nil
 }
 
+func resolveTime(when *syntax.Expr, s *chainScope) (*Expr, error) {
+	e, err := resolveExpr(when, s)
+	if err == nil && (e.Kind == event.KindBool || e.Kind == event.KindDuration || e.Kind == event.KindArray) {
+		return nil, syntax.Errorf(when.Span, "%s needs a timestamp, RFC 3339 text or epoch milliseconds, not %s", s.clause, e.Kind)
+	}
+	return e, err
+}
+
 // slotSet is the slots that some expressions read.
 type slotSet map[int]bool
 

@@ -60,7 +60,7 @@ func (p *patternBuilder) build() (err error) {
 		return err
 	}
 	if clause.Until != nil {
-		p.Until, err = resolveExpr(clause.Until, p.steps[0].scope("UNTIL"))
+		p.Until, err = resolveTime(clause.Until, p.steps[0].scope("UNTIL"))
 	}
 	return err
 }

@@ -230,6 +230,9 @@ func (p *planner) openPushed(rel *relation) *side {
 		from.Types = 0 // its records name the stream themselves
 	}
 	own := newSide(&layout{}, "", from, shape{name: name, origins: []string{strings.ToLower(name)}, clocks: Clocks{Commit: true}, types: event.Custom.Set()})
+	if topic := rel.stream.Topic; topic != nil && topic.Format == "DEBEZIUM" {
+		own.shape.types |= event.RowTypes
+	}
 	rel.sides = append(rel.sides, own)
 	return own
 }
@@ -273,12 +276,9 @@ func (p *planner) planTime(rel *relation) error {
 	own := newSide(&layout{}, "", Selector{}, rel.shape)
 	own.ownTime = true
 	rel.sides = append(rel.sides, own)
-	e, err := resolveExpr(decl.TimeBy, &chainScope{head: []*side{own}, clause: "TIME BY"})
+	e, err := resolveTime(decl.TimeBy, &chainScope{head: []*side{own}, clause: "TIME BY"})
 	if err != nil {
 		return err
-	}
-	if e.Kind == event.KindBool || e.Kind == event.KindDuration || e.Kind == event.KindArray {
-		return syntax.Errorf(decl.TimeBy.Span, "TIME BY needs a timestamp, RFC 3339 text or epoch milliseconds, not %s", e.Kind)
 	}
 	if err := own.check(&p.plan.Warnings); err != nil {
 		return err

@@ -104,8 +104,8 @@ func (s *chainScope) aliases() []string {
 func metaOfSides(sides []*side, name syntax.Ident) (*Expr, error) {
 	m := metas[strings.ToLower(name.Name)]
 	if m == MetaNone {
-		known := slices.Sorted(maps.Keys(metas))
-		return nil, syntax.Errorf(name.Span, "events have no @%s", name.Name).WithHint("they have %s", list(known)).Suggest(name.Name, known)
+		known := namesOf(slices.Sorted(maps.Keys(metas)), func(meta string) string { return "@" + meta })
+		return nil, syntax.Errorf(name.Span, "events have no @%s", name.Name).WithHint("they have %s", list(known)).Suggest("@"+name.Name, known)
 	}
 	var choices []*Expr
 	for _, x := range sides {

@@ -155,8 +155,8 @@ func (s *side) ownConditions() ([]*Expr, error) {
 		return nil, nil
 	}
 	change, types := s.source.Change, changeTypes[s.source.Change]
-	if s.shape.types&types == 0 && !s.offline && s.relation == nil {
-		return nil, syntax.Errorf(s.source.Span, "%s has no such changes", s.shape.name)
+	if s.shape.types&types == 0 && !s.offline {
+		return nil, syntax.Errorf(s.source.Span, "%s has no such changes: they are those of a table's rows", s.shape.name)
 	}
 	s.narrowTypes(types, nil)
 	var conditions []*Expr

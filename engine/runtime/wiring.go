@@ -126,7 +126,7 @@ func (w chainWiring) sort(wanted bool, frame plan.Frame, next op.Next) op.Next {
 		return next
 	}
 	n, number := w.node, len(*w.sorted)
-	// A trailing window can still place a late event. A pattern or a join cannot.
+	// A window can still place a late event. A pattern or a join cannot.
 	*w.sorted = append(*w.sorted, sortedPort{op.NewFrame(frame), next, w.rule.Match == nil && !w.chain.SortInputs})
 	return func(at int64) { n.sorter.hold(number, at) }
 }
