@@ -3,6 +3,7 @@ package window
 import (
 	"time"
 
+	"github.com/pgcep/pgcep/engine/internal/scalar"
 	"github.com/pgcep/pgcep/engine/plan"
 )
 
@@ -92,7 +93,4 @@ func (g grid) wall(t int64) int64 {
 }
 
 // instant returns when the zone's clocks show wall.
-func (g grid) instant(wall int64) int64 {
-	w := time.UnixMicro(wall).UTC()
-	return time.Date(w.Year(), w.Month(), w.Day(), w.Hour(), w.Minute(), w.Second(), w.Nanosecond(), g.zone).UnixMicro()
-}
+func (g grid) instant(wall int64) int64 { return scalar.InstantOf(wall, g.zone) }
