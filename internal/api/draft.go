@@ -91,19 +91,24 @@ func (d *draft) checkName(ids ...string) error {
 	return nil
 }
 
-// place moves the diagnostics about a structured draft from its stored form to the text that the client sent.
+// place moves the diagnostics about a draft from its stored form to the text that the client sent.
 func (d *draft) place(err error) error {
-	if !d.Structured {
-		return err
+	sent, shift := &syntax.File{Name: d.Name, Text: d.shownText()}, 0
+	if d.Structured {
+		shift = len(listStart)
 	}
-	sent := &syntax.File{Name: "body", Text: d.shownText()}
-	within := func(offset int) int { return min(max(offset-len(listStart), 0), len(sent.Text)) }
+	within := func(offset int) int { return min(max(offset-shift, 0), len(sent.Text)) }
+	var placed []error
 	for _, diagnostic := range diagnostics(err) {
 		if span := diagnostic.Span; span.File != nil && span.File.Text == d.Text {
 			diagnostic.Span = syntax.Span{File: sent, Start: within(span.Start), End: within(span.End)}
 		}
+		placed = append(placed, diagnostic)
 	}
-	return err
+	if placed == nil {
+		return err
+	}
+	return errors.Join(placed...)
 }
 
 // shownText is a source from HTTP as its client wrote it.

@@ -41,7 +41,7 @@ func (s *server) registerEvents(api huma.API) {
 		OperationID: "push-events", Method: http.MethodPost, Path: "/events", Tags: []string{"events"},
 		Summary:       "Push events",
 		Description:   "One event, an array, or JSON Lines. All become durable, or none does.",
-		DefaultStatus: http.StatusAccepted, MaxBodyBytes: maxEventsBody, BodyReadTimeout: time.Minute,
+		DefaultStatus: http.StatusAccepted, MaxBodyBytes: maxEventsBody, BodyReadTimeout: time.Minute, SkipValidateBody: true,
 		RequestBody: jsonBody(&huma.Schema{OneOf: []*huma.Schema{one, {Type: huma.TypeArray, Items: one}}}),
 		Errors:      []int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests, http.StatusServiceUnavailable},
 	}, handle(s, s.push))

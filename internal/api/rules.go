@@ -52,7 +52,7 @@ type savedRule struct {
 
 // ruleOperation describes a route whose body is a rule.
 func ruleOperation(api huma.API, op huma.Operation) huma.Operation {
-	op.Tags, op.MaxBodyBytes = []string{"rules"}, maxRuleBody
+	op.Tags, op.MaxBodyBytes, op.SkipValidateBody = []string{"rules"}, maxRuleBody, true
 	op.RequestBody = jsonBody(schemaOf(api, reflect.TypeFor[ruleBody]()))
 	op.Errors = []int{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge}
 	return op

@@ -96,6 +96,7 @@ func (s *server) handler() http.Handler {
 	s.registerEvents(api)
 	s.registerStream(api)
 	s.registerRules(api)
+	s.registerTrials(api)
 	s.registerAlerts(api)
 	s.registerDeliveries(api)
 	s.registerSilences(api)

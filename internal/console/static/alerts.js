@@ -19,7 +19,7 @@ function message(alert) {
 
 function silence(alert) {
   const query = { rule: alert.rule, group: JSON.stringify(alert.group ?? {}) };
-  return alert.rule && el('button', { onclick: () => (location.hash = href('silences', query)) }, 'Silence');
+  return alert.category !== 'system' && el('button', { onclick: () => (location.hash = href('silences', query)) }, 'Silence');
 }
 
 export function alerts(query) {

@@ -1,6 +1,6 @@
 import { call, get } from './api.js';
 import { card, el, field, href, table, toast } from './dom.js';
-import { counted, moment, pairs } from './format.js';
+import { counted, dedent, moment, pairs } from './format.js';
 import { histogram } from './plot.js';
 import { funnel, notes } from './rules.js';
 
@@ -90,7 +90,7 @@ export function editor(query) {
     async update() {
       if (!editing || opened) return;
       opened = await get(`rules/${encodeURIComponent(editing)}`);
-      text.value = opened.text;
+      text.value = opened.read_only ? dedent(opened.text) : opened.text;
       if (opened.read_only) help.textContent = `This rule lives in ${opened.file}. Try a change here, then edit that file or save it under another name.`;
     },
   };

@@ -31,5 +31,12 @@ export function when(time) {
   return el('time.muted', { dateTime: time, title: time }, today ? clock(time) : moment(time));
 }
 
+// dedent lines up a rule's later lines with its first, which comes without its indentation.
+export function dedent(text) {
+  const [first, ...rest] = text.split(/\r?\n/);
+  const indent = Math.min(...rest.filter((line) => line.trim()).map((line) => line.search(/\S/)));
+  return [first, ...rest.map((line) => line.slice(indent))].join('\n');
+}
+
 export const value = (v) => (typeof v === 'string' ? v : JSON.stringify(v));
 export const pairs = (object) => Object.entries(object ?? {}).map(([name, v]) => `${name}=${value(v)}`).join(', ');

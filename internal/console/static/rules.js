@@ -1,6 +1,6 @@
 import { call, get } from './api.js';
 import { action, el, field, href, link, pager, pill, reconcile } from './dom.js';
-import { bytes, count, counted } from './format.js';
+import { bytes, count, counted, dedent } from './format.js';
 
 const tones = { active: 'good', pending: 'warn', waiting: 'warn', stopped: 'bad' };
 
@@ -44,10 +44,11 @@ export const notes = (rule) => [
   ...(rule.warnings ?? []).map((warning) => el('pre.note.warn', warning)),
 ];
 
-function buttons({ rule_id: id, read_only: readOnly }) {
+function buttons({ rule_id: id, read_only: readOnly, text }) {
+  const editable = !readOnly || /^(create\s|\{\s*")/i.test(text); // the editor does not take YAML
   const go = (name, view) => el('button', { onclick: () => (location.hash = href(view, { rule: id })) }, name);
   const remove = () => confirm(`Delete the rule ${id} and its state?`) && call('DELETE', `rules/${encodeURIComponent(id)}`);
-  return [link('alerts', { rule: id }, 'Alerts'), go('Silence', 'silences'), go(readOnly ? 'Try a change' : 'Edit', 'editor'), !readOnly && action('Delete', remove)];
+  return [link('alerts', { rule: id }, 'Alerts'), go('Silence', 'silences'), editable && go(readOnly ? 'Try a change' : 'Edit', 'editor'), !readOnly && action('Delete', remove)];
 }
 
 // ruleCard is built from a rule's definition, and its show(rule) redraws only the counts.
@@ -57,7 +58,7 @@ function ruleCard(definition) {
   const about = [definition.rule_name, definition.description].filter(Boolean).join('. ');
   const node = el('section.card.rule',
     el('div.bar', el('h2', definition.rule_id), state, (definition.tags ?? []).map((tag) => pill(tag)), size, buttons(definition)),
-    el('div.body', about && el('p.muted', about), el('pre', definition.text), counts),
+    el('div.body', about && el('p.muted', about), el('pre', dedent(definition.text)), counts),
     trouble);
   node.show = (rule) => {
     state.replaceChildren(ruleStatus(rule));

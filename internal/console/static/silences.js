@@ -24,7 +24,7 @@ function silenceForm(query) {
     keys.replaceChildren(...names.map((name) => field(name, el('input', { name, size: 12, placeholder: 'any', value: values[name] ?? '' }))));
   }
 
-  const add = action('Silence', () => {
+  const add = action('Mute', () => {
     const group = Object.fromEntries([...keys.querySelectorAll('input')].filter((key) => key.value).map((key) => [key.name, key.value]));
     return call('POST', 'silences', { body: { rule: rule.value, group, duration: duration.value, comment: comment.value } });
   }, 'button.primary');
