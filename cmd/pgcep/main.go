@@ -32,6 +32,7 @@ var commands = []func(*options) *cobra.Command{
 	newInitCommand,
 	newDoctorCommand,
 	newTeardownCommand,
+	newDemoCommand,
 	newVersionCommand,
 }
 
