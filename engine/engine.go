@@ -62,6 +62,8 @@ type Engine struct {
 	// carried holds the rules' counts from before the last Replace.
 	carried map[string]RuleStats
 	ledger  ledger
+	// unchecked counts the inputs since the caps were last looked at.
+	unchecked int
 
 	// position and index are those of the last result.
 	position event.Position
@@ -87,6 +89,7 @@ func New(p *Program, o Options) *Engine {
 func (e *Engine) newShards(workers int) []*runtime.Runtime {
 	o := e.options
 	shards := make([]*runtime.Runtime, workers)
+	e.unchecked = stride
 	for i := range shards {
 		options := runtime.Options{
 			Installation: o.Installation, Limits: o.Limits.orDefaults(), NoIndex: o.NoIndex, Live: o.Live,
@@ -115,7 +118,14 @@ func (e *Engine) number(emit Emit) runtime.Emit {
 // that is past. Positions must rise from one input to the next, since results' ids
 // come from them. The engine keeps no reference to the events but to their schemas.
 func (e *Engine) Submit(events []event.Event, emit Emit) error {
-	return e.run(len(events), emit, func(shard *runtime.Runtime) step {
+	until := int64(op.Never)
+	if len(e.shards) > 1 && len(events) < fewInputs {
+		until = op.Dawn
+		for i := range events {
+			until = max(until, events[i].Time)
+		}
+	}
+	return e.run(len(events), until, emit, func(shard *runtime.Runtime) step {
 		return func(i int, out runtime.Emit) error { return shard.Submit(&events[i], out) }
 	})
 }
@@ -131,14 +141,14 @@ func (e *Engine) Heartbeat(at event.Position, now int64, emit Emit) error {
 }
 
 func (e *Engine) advance(at event.Position, now int64, heartbeat bool, emit Emit) error {
-	return e.run(1, emit, func(shard *runtime.Runtime) step {
+	return e.run(1, now, emit, func(shard *runtime.Runtime) step {
 		return func(_ int, out runtime.Emit) error { return shard.Advance(at, now, heartbeat, out) }
 	})
 }
 
 // Finish ends the input: time passes every deadline, but no further empty window opens.
 func (e *Engine) Finish(emit Emit) error {
-	return e.run(1, emit, func(shard *runtime.Runtime) step {
+	return e.run(1, op.Never, emit, func(shard *runtime.Runtime) step {
 		return func(_ int, out runtime.Emit) error { return shard.Finish(out) }
 	})
 }

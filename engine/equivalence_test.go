@@ -67,6 +67,7 @@ func TestWorkersAndRestartsChangeNothing(t *testing.T) {
 		got := play(t, p, engine.Options{Workers: workers}, events, len(events), false)
 		sameLines(t, got.lines(), want.lines())
 		sameLines(t, got.counts(), want.counts())
+		sameLines(t, play(t, p, engine.Options{Workers: workers}, events, 3, false).lines(), want.lines())
 		sameLines(t, play(t, p, engine.Options{Workers: workers - 1}, events, 137, true).lines(), want.lines())
 	}
 	ids := map[string]bool{}

@@ -106,6 +106,7 @@ func TestExistingRowsCancelEachOtherBeforeAnyFires(t *testing.T) {
 	r := newRig(t, compile(t, `CREATE RULE u AS SELECT o.k
 		FROM INSERTED(payments) p INCLUDING EXISTING, INSERTED(orders) o INCLUDING EXISTING
 		PATTERN NOT(p[v = o.k]) AFTER o UNTIL o.v ACTION log('unpaid ${k}');`, shop), engine.Options{})
+	r.submit(insert("orders", second, 2, 0)) // missed while it waits, and in the snapshot
 	r.load("orders", insert("orders", second, 1, 0), insert("orders", second, 2, 0))
 	r.load("payments", insert("payments", second, 9, 1))
 	r.restart()

@@ -15,6 +15,8 @@ const (
 	stride = 2048
 	// parcel is how many results a worker hands over at once.
 	parcel = 256
+	// fewInputs are not worth starting goroutines for.
+	fewInputs = 64
 )
 
 var errAbandoned = errors.New("the results are no longer wanted")
@@ -34,17 +36,18 @@ func (e *Engine) workers() int {
 	return max(o.Workers, 1)
 }
 
-func (e *Engine) run(inputs int, emit Emit, prepare func(*runtime.Runtime) step) error {
+// run gives every shard the inputs. Until is the latest time among them if they are few, and else op.Never.
+func (e *Engine) run(inputs int, until int64, emit Emit, prepare func(*runtime.Runtime) step) error {
 	out, next := e.number(emit), 0
 	for ; next < inputs && len(e.shards) > 1; next += stride {
-		if runtime.Crowded(e.shards) {
+		if e.crowded(min(stride, inputs-next)) {
 			e.carryCounts()
 			if err := e.reshard(runtime.StateOf(e.shards), 1); err != nil {
 				return err
 			}
 			break
 		}
-		if err := e.runParallel(next, min(next+stride, inputs), out, prepare); err != nil {
+		if err := e.runParallel(next, min(next+stride, inputs), until, out, prepare); err != nil {
 			return err
 		}
 	}
@@ -54,6 +57,15 @@ func (e *Engine) run(inputs int, emit Emit, prepare func(*runtime.Runtime) step)
 		}
 	}
 	return nil
+}
+
+// crowded looks at the caps about once a stride.
+func (e *Engine) crowded(inputs int) bool {
+	if e.unchecked += inputs; e.unchecked < stride {
+		return false
+	}
+	e.unchecked = 0
+	return runtime.Crowded(e.shards)
 }
 
 // ordered is a result with its place among those of all workers.
@@ -69,15 +81,34 @@ type worker struct {
 	head    []ordered
 }
 
-func (e *Engine) runParallel(from, to int, out runtime.Emit, prepare func(*runtime.Runtime) step) error {
+func (e *Engine) runParallel(from, to int, until int64, out runtime.Emit, prepare func(*runtime.Runtime) step) error {
 	abandon := make(chan struct{})
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer close(abandon)
 	workers := make([]*worker, len(e.shards))
 	for i, shard := range e.shards {
-		workers[i] = &worker{parcels: make(chan []ordered, 16)}
-		running.Go(func() { workers[i].work(from, to, prepare(shard), abandon) })
+		w := &worker{}
+		if workers[i] = w; shard.Calm(until) {
+			w.head = work(from, to, prepare(shard), nil)
+			continue
+		}
+		parcels := make(chan []ordered, 16)
+		w.parcels = parcels
+		send := func(results []ordered) bool {
+			select {
+			case parcels <- results:
+				return true
+			case <-abandon:
+				return false
+			}
+		}
+		running.Go(func() {
+			defer close(parcels)
+			if rest := work(from, to, prepare(shard), send); len(rest) > 0 {
+				send(rest)
+			}
+		})
 	}
 	for {
 		var first *worker
@@ -110,34 +141,23 @@ func (w *worker) fill() bool {
 	return len(w.head) > 0
 }
 
-func (w *worker) work(from, to int, take step, abandon <-chan struct{}) {
-	parcels := w.parcels
-	defer close(parcels)
-	var results []ordered
-	send := func() error {
-		select {
-		case parcels <- results:
-			results = nil
-			return nil
-		case <-abandon:
-			return errAbandoned
-		}
-	}
+// work returns the results that it has not sent. With no send, that is all of them.
+func work(from, to int, take step, send func([]ordered) bool) (results []ordered) {
 	input := from
 	collect := func(order *runtime.Order, r *event.Result) error {
-		if results = append(results, ordered{input, *order, r}); len(results) < parcel {
+		if results = append(results, ordered{input, *order, r}); len(results) < parcel || send == nil {
 			return nil
 		}
-		return send()
-	}
-	for ; input < to; input++ {
-		if take(input, collect) != nil {
-			return // only collect fails
+		full := results
+		if results = nil; !send(full) {
+			return errAbandoned
 		}
+		return nil
 	}
-	if len(results) > 0 {
-		_ = send() // whoever abandons the results has an error of their own
+	for input < to && take(input, collect) == nil { // only collect fails
+		input++
 	}
+	return results
 }
 
 // Router says which partitions need an event. It is not safe for concurrent use.

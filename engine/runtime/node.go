@@ -248,6 +248,9 @@ func (n *node) Refuse(limit string) {
 
 // blind notes that the rule may have missed an event, and so may those that it feeds.
 func (n *node) blind(at int64) {
+	if n.Bytes == 0 && at != op.Dawn {
+		at-- // what it begins at this very time comes after what it missed
+	}
 	if at > n.BlindAt {
 		n.Blind(at)
 		n.eachReader(func(reader *node) { reader.blind(at) })
