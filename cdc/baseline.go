@@ -26,7 +26,8 @@ type baseline struct {
 	// Inbox is the inbox's entry in the publication.
 	Inbox uint32 `json:"inbox"`
 	// Notices have been given, and still hold.
-	Notices []string `json:"notices,omitempty"`
+	Notices []string      `json:"notices,omitempty"`
+	Doubts  []storedDoubt `json:"doubts,omitempty"`
 }
 
 type revision struct {

@@ -54,6 +54,8 @@ type Entry struct {
 // Batch is a stretch of the log. All of it is valid until the next call of Next.
 // Where batches and runs end depends on timing; the entries' content does not.
 type Batch struct {
+	// Doubts come before the entries. They are not part of the log, so checkpoint after this batch.
+	Doubts  []Doubt
 	Entries []Entry
 	// End is just after the last entry.
 	End Cursor

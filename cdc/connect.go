@@ -116,14 +116,22 @@ func sayGoodbye(conn net.Conn, lastWords []byte) {
 	}
 }
 
+func singleRow(ctx context.Context, conn *pgconn.PgConn, sql string) ([][]byte, error) {
+	results, err := conn.Exec(ctx, sql).ReadAll()
+	if err != nil {
+		return nil, err
+	}
+	if len(results) != 1 || len(results[0].Rows) != 1 {
+		return nil, fmt.Errorf("no single row from %s", sql)
+	}
+	return results[0].Rows[0], nil
+}
+
 // scalar runs a query that gives one integer.
 func scalar(ctx context.Context, conn *pgconn.PgConn, sql string) (int64, error) {
-	results, err := conn.Exec(ctx, sql).ReadAll()
+	row, err := singleRow(ctx, conn, sql)
 	if err != nil {
 		return 0, err
 	}
-	if len(results) != 1 || len(results[0].Rows) != 1 {
-		return 0, fmt.Errorf("no single row from %s", sql)
-	}
-	return strconv.ParseInt(string(results[0].Rows[0][0]), 10, 64)
+	return strconv.ParseInt(string(row[0]), 10, 64)
 }

@@ -230,3 +230,29 @@ func TestAGapLastsUntilItsTransactionsEnd(t *testing.T) {
 	r.recheck("gap orders")
 	r.recheck()
 }
+
+func TestDoubtComesAheadOfTheBacklog(t *testing.T) {
+	t.Parallel()
+	r := watch(t, orders, "orders")
+	start := r.cursor
+	r.close()
+	r.Exec("DROP TABLE orders;" + orders)
+	found := r.serverTime()
+	doubted := func() bool {
+		doubts := r.next().Doubts
+		return len(doubts) > 0 && doubts[0].Collection == "orders" && doubts[0].Until > found
+	}
+	if r.open(start); !doubted() {
+		t.Error("no doubt before the recheck")
+	}
+	if r.recheck("gap orders"); !doubted() {
+		t.Error("no doubt from the recheck")
+	}
+	if r.open(start); !doubted() {
+		t.Error("no doubt after a restart")
+	}
+	r.drain()
+	if r.open(r.cursor); doubted() {
+		t.Error("a doubt outlives its finding")
+	}
+}

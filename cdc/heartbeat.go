@@ -3,10 +3,13 @@ package cdc
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgcep/pgcep/cdc/setup"
 )
 
 const (
@@ -16,8 +19,9 @@ const (
 	heartbeatTimeout = 30 * time.Second
 )
 
-// heartbeatSQL returns a time just before its own commit.
-const heartbeatSQL = `SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint
+// heartbeatSQL returns a time just before its own commit. It also watches a
+// setting that, once wrong, can leave every other connection of ours stuck in a commit.
+const heartbeatSQL = `SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint, current_setting('synchronous_standby_names')
 	FROM pg_logical_emit_message(true, '` + heartbeatPrefix + `', ''::text)`
 
 // heartbeat keeps the log, and so the clock, moving on a quiet database.
@@ -71,6 +75,9 @@ func (st *Stream) sendHeartbeats() error {
 			if last, err = pulse.beat(st.ctx); err != nil {
 				return fmt.Errorf("send a heartbeat: %w", err)
 			}
+			if problem, found := pulse.server.SynchronousStandby(); found {
+				st.abandon(problem)
+			}
 			sent = time.Now()
 		}
 		if !sent.IsZero() {
@@ -82,6 +89,16 @@ func (st *Stream) sendHeartbeats() error {
 type pulse struct {
 	source *Source
 	conn   *pgconn.PgConn
+	server setup.Server
+}
+
+func (p *pulse) emit(ctx context.Context) (micros int64, err error) {
+	row, err := singleRow(ctx, p.conn, heartbeatSQL)
+	if err != nil {
+		return 0, err
+	}
+	p.server.SynchronousStandbyNames = string(row[1])
+	return strconv.ParseInt(string(row[0]), 10, 64)
 }
 
 // beat reconnects once, in case only its own connection was lost.
@@ -89,7 +106,7 @@ func (p *pulse) beat(ctx context.Context) (micros int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
 	defer cancel()
 	if p.conn != nil {
-		if micros, err = scalar(ctx, p.conn, heartbeatSQL); err == nil || ctx.Err() != nil {
+		if micros, err = p.emit(ctx); err == nil || ctx.Err() != nil {
 			return micros, err
 		}
 		p.close()
@@ -99,7 +116,7 @@ func (p *pulse) beat(ctx context.Context) (micros int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return scalar(ctx, p.conn, heartbeatSQL)
+	return p.emit(ctx)
 }
 
 func (p *pulse) close() {

@@ -66,14 +66,21 @@ func (s *Source) Recheck(ctx context.Context, needs plan.Needs) (Health, error) 
 	}
 	if v, err = s.repair(ctx, v); err != nil {
 		if st := s.stream.Load(); st != nil && (errors.Is(err, ErrGap) || errors.Is(err, ErrSetup)) {
-			st.fail(err)
+			st.abandon(err)
 		}
 		return health, err
 	}
 	err = s.revise(ctx, func(b *baseline) ([]Finding, error) {
 		health.Findings = b.compare(v)
 		late, err := s.settle(ctx, b, health.Findings)
+		if err != nil {
+			return nil, err
+		}
 		health.Findings = append(health.Findings, late...)
+		doubts, err := s.doubt(ctx, b, v, health.Findings)
+		if st := s.stream.Load(); st != nil {
+			st.doubts.add(doubts, 0)
+		}
 		return health.Findings, err
 	})
 	if err != nil {

@@ -76,11 +76,11 @@ func (rs *relations) describe(r pgoutput.Relation) {
 	}
 }
 
-// need finds a renamed table by its OID, and a recreated one by its name.
+// need finds a recreated or restored table by its name, and a renamed one by its OID.
 func (rs *relations) need(r *relation) *plan.TableNeed {
-	at := slices.IndexFunc(rs.needs.Tables, func(n plan.TableNeed) bool { return n.Table.OID == r.OID })
+	at := slices.IndexFunc(rs.needs.Tables, func(n plan.TableNeed) bool { return n.Table.Schema == r.Schema && n.Table.Name == r.Name })
 	if at < 0 {
-		at = slices.IndexFunc(rs.needs.Tables, func(n plan.TableNeed) bool { return n.Table.Schema == r.Schema && n.Table.Name == r.Name })
+		at = slices.IndexFunc(rs.needs.Tables, func(n plan.TableNeed) bool { return n.Table.OID == r.OID })
 	}
 	if at < 0 {
 		return nil

@@ -55,11 +55,12 @@ func (s *Source) DropSlot(ctx context.Context) error {
 		err = ErrBusy
 	}
 	if err == nil {
-		// What happened to the tables before the next slot will be no news.
+		// What happened to the tables before the next slot will be no news: in a restored dump, even every OID differs.
 		_, err = s.pool.Exec(ctx, `DO $$ BEGIN
 			IF to_regclass('pgcep.watched_tables') IS NOT NULL THEN
 				UPDATE pgcep.watched_tables SET seen = '{}';
 				DELETE FROM pgcep.clock_marks;
+				DELETE FROM pgcep.known_relations;
 			END IF; END $$`)
 	}
 	if err != nil {

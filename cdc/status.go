@@ -105,8 +105,8 @@ func (st *Stream) reportStatus() error {
 			return fmt.Errorf("the server has sent nothing for %s", quiet)
 		}
 		if time.Now().UnixNano()-st.lastNext.Load() > int64(abandonedAfter) {
-			_ = st.socket.Close()
-			return fmt.Errorf("gave up the slot, which nobody has read for %s", abandonedAfter)
+			st.abandon(fmt.Errorf("the pipeline has not read the slot for %s", abandonedAfter))
+			return nil
 		}
 		if err := st.send(st.status.message(quiet > interval), timeout); err != nil {
 			return err

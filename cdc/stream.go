@@ -45,6 +45,7 @@ type Stream struct {
 	// lag is how long after its commit the latest change was sent.
 	lag time.Duration
 
+	doubts    pendingDoubts
 	status    status
 	heartbeat heartbeat
 	lastNext  atomic.Int64
@@ -68,6 +69,12 @@ func (st *Stream) Next(ctx context.Context) (*Batch, error) {
 	st.lastNext.Store(math.MaxInt64)
 	defer func() { st.lastNext.Store(time.Now().UnixNano()) }()
 
+	if !st.doubts.recalled {
+		if err := st.recallDoubts(); err != nil {
+			st.fail(err)
+		}
+		st.doubts.recalled = true
+	}
 	d, b := &st.decoder, &st.decoder.batch
 	b.reset()
 	d.wholeRows = st.source.config.WholeRows
@@ -85,11 +92,20 @@ func (st *Stream) Next(ctx context.Context) (*Batch, error) {
 		return nil, context.Cause(st.ctx)
 	}
 	b.closeRun()
-	b.End, b.Behind = d.cursor, st.lag > behindLag
+	b.Doubts, b.End, b.Behind = st.doubts.take(), d.cursor, st.lag > behindLag
 	if d.wholeRows {
 		b.Whole = b.whole
 	}
 	return b, nil
+}
+
+// abandon hangs up without waiting for Close, since the reader may be stuck in a commit that waits for this very connection.
+func (st *Stream) abandon(reason error) {
+	if st.ctx.Err() == nil {
+		st.source.log.Error("giving up the slot", "reason", reason)
+	}
+	st.fail(reason)
+	_ = st.socket.Close()
 }
 
 func (st *Stream) interrupt() { _ = st.socket.SetReadDeadline(time.Unix(1, 0)) }
