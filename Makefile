@@ -6,7 +6,7 @@ FUZZTIME ?= 1m
 PACKAGES ?= ./...
 GOLANGCI_LINT ?= golangci-lint
 
-BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+BUILD = $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
 # Runs a command with the named programs at hand, and installs those that are missing.
 WITH  = sh internal/scripts/with.sh
 
@@ -50,7 +50,7 @@ dist:
 	@for platform in $(PLATFORMS); do \
 		name=pgcep_$(or $(VERSION),dev)_$${platform%/*}_$${platform#*/}; \
 		echo "dist/$$name.tar.gz"; \
-		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o "dist/$$name/pgcep" ./cmd/pgcep && \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} CGO_ENABLED=0 $(BUILD) -trimpath -o "dist/$$name/pgcep" ./cmd/pgcep && \
 		cp LICENSE README.md compose/pgcep.service "dist/$$name" && \
 		tar -C dist -czf "dist/$$name.tar.gz" "$$name" && rm -r "dist/$$name" || exit; \
 	done
