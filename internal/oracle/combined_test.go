@@ -62,18 +62,20 @@ func TestLocalDays(t *testing.T) {
 	t.Parallel()
 	j := newJudge(t, "commit")
 	var pairs []pair
-	for _, zone := range []string{"Europe/Berlin", "Australia/Lord_Howe", "America/Santiago"} {
-		for _, at := range []string{"00:00", "09:00"} {
+	for _, zone := range []string{"Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "America/New_York"} {
+		for _, at := range []string{"00:00", "01:30", "02:30", "09:00"} {
 			pairs = append(pairs, pair{
 				fmt.Sprintf("SELECT window_start, COUNT(*) AS n FROM a WINDOW TUMBLING(1 DAY) AT '%s' TIME ZONE '%s'", at, zone),
-				fmt.Sprintf(`SELECT extract(epoch FROM (day + interval '1 day' + '%s') AT TIME ZONE '%s'), (day + '%[1]s') AT TIME ZONE '%[2]s', count(*)
-					FROM (SELECT date_trunc('day', to_timestamp(t) AT TIME ZONE '%[2]s' - interval '%[1]s') AS day FROM a) days GROUP BY day`, at, zone),
+				fmt.Sprintf(`SELECT extract(epoch FROM stop), start, count(*) FROM a, generate_series(-2, 1) n,
+					LATERAL (SELECT to_timestamp(t)::date + n + time '%s' AS wall) day,
+					LATERAL (SELECT wall AT TIME ZONE '%s' AS start, (wall + interval '1 day') AT TIME ZONE '%[2]s' AS stop) bounds
+					WHERE to_timestamp(t) >= start AND to_timestamp(t) < stop GROUP BY start, stop`, at, zone),
 			})
 		}
 	}
 	forEachSeed(t, func(r *rand.Rand) {
 		// The day before a change in one of the zones, in 2021.
-		start := pick[int64](r, 1616803200, 1635552000, 1617408000, 1633132800, 1630713600)
+		start := pick[int64](r, 1616803200, 1635552000, 1617408000, 1633132800, 1630713600, 1615593600, 1636156800)
 		records := randomRecords(r, "a")
 		for i := range records {
 			records[i].commit = start + (records[i].commit-epoch)*5400

@@ -157,9 +157,7 @@ func (m *matcher) see(rec record) {
 		return
 	}
 	m.open = slices.DeleteFunc(m.open, func(c *candidate) bool { return !m.offer(c, rec) })
-	if c := (&candidate{first: rec, taken: map[string][]record{}}); c.take(m.elements[0], rec) {
-		m.open = append(m.open, c)
-	}
+	m.start(rec)
 	for {
 		i := slices.IndexFunc(m.open, func(c *candidate) bool { return c.at == len(m.elements)-1 && c.satisfies(last) })
 		if i < 0 {
@@ -173,11 +171,27 @@ func (m *matcher) see(rec record) {
 	}
 }
 
+// start opens a candidate or, for AND, one for each of its steps that the event fits.
+func (m *matcher) start(rec record) {
+	first := m.elements[0]
+	for _, s := range first.steps {
+		c := &candidate{first: rec, taken: map[string][]record{}}
+		if !c.fits(s, rec) {
+			continue
+		}
+		c.taken[s.alias] = []record{rec}
+		if m.open = append(m.open, c); first.kind != "AND" {
+			return
+		}
+	}
+}
+
+// finish drops the candidates that share an event with the match or, under OVERLAP, its first event's others.
 func (m *matcher) finish(c *candidate, due int64) {
 	m.matches = append(m.matches, match{due, maps.Clone(c.taken)})
-	if used := c.records(); !m.overlap {
-		m.open = slices.DeleteFunc(m.open, func(other *candidate) bool {
-			return slices.ContainsFunc(other.records(), func(rec record) bool { return slices.Contains(used, rec) })
-		})
-	}
+	used := c.records()
+	m.open = slices.DeleteFunc(m.open, func(other *candidate) bool {
+		shares := slices.ContainsFunc(other.records(), func(rec record) bool { return slices.Contains(used, rec) })
+		return other.first == c.first || shares && !m.overlap
+	})
 }
