@@ -1,8 +1,10 @@
 -- One row. slot is written before the slot is created, so that a slot of that
 -- name is known to be ours even if pgcep dies while creating it.
+-- Once started is set, a missing checkpoint is a loss and not a first start.
 CREATE TABLE pgcep.installation (
     id             uuid NOT NULL DEFAULT gen_random_uuid(),
     slot           text,
+    started        boolean NOT NULL DEFAULT false,
     rules_revision bigint NOT NULL DEFAULT 0,
     created_at     timestamptz NOT NULL DEFAULT now(),
     single         boolean PRIMARY KEY DEFAULT true CHECK (single)

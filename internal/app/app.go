@@ -60,6 +60,8 @@ type instance struct {
 	config atomic.Pointer[config.Config]
 	// rulesChanged wakes the leader to put the wanted rules into force.
 	rulesChanged signal
+	// setupFailed is set from a complaint about the server's set-up until a recheck has none.
+	setupFailed atomic.Bool
 	// term is the present or last term as leader.
 	term atomic.Pointer[term]
 }

@@ -96,7 +96,7 @@ func (db *database) checkSlot(ctx context.Context, slot string) (record store.Sl
 	if version, _, err := db.store.SchemaVersion(ctx); err != nil {
 		return record, err
 	} else if version > 0 {
-		if record, err = db.store.Slot(ctx, mainPipeline); err != nil {
+		if record, err = db.store.Slot(ctx); err != nil {
 			return record, err
 		}
 	}
@@ -113,7 +113,7 @@ func (db *database) checkSlot(ctx context.Context, slot string) (record store.Sl
 
 // ensureSlot makes the publications, the slot and the first checkpoint, unless an earlier start has.
 func (db *database) ensureSlot(ctx context.Context, cfg *config.Config, rules *draft) error {
-	if record, err := db.store.Slot(ctx, mainPipeline); err != nil || record.Started {
+	if record, err := db.store.Slot(ctx); err != nil || record.Started {
 		return err
 	}
 	return db.store.Exclusively(ctx, func() error {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -56,11 +57,13 @@ func (p *proposer) propose() error {
 		p.content = ""
 	}
 	cfg := p.config.Load()
-	sources, revision, err := p.wanted(p.ctx, cfg)
+	ctx, cancel := context.WithTimeout(p.ctx, queryTimeout)
+	defer cancel()
+	sources, revision, err := p.wanted(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	d, err := p.draft(p.ctx, cfg, sources, p.tablesInForce())
+	d, err := p.draft(ctx, cfg, sources, p.tablesInForce())
 	if err != nil {
 		return err
 	}
@@ -96,7 +99,9 @@ func (p *proposer) trim() error {
 	}
 	p.publishing.Lock()
 	defer p.publishing.Unlock()
-	err := p.cdc.Unpublish(p.ctx, p.needs)
+	ctx, cancel := context.WithTimeout(p.ctx, queryTimeout)
+	defer cancel()
+	err := p.cdc.Unpublish(ctx, p.needs)
 	p.trimmed = err == nil
 	return err
 }

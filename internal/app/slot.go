@@ -16,22 +16,33 @@ import (
 type slotSource struct{ *instance }
 
 func (s slotSource) Open(ctx context.Context) (pipeline.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
 	stream, err := s.cdc.Open(ctx)
 	if err != nil {
-		return nil, classify(err)
+		return nil, s.classify(ctx, err)
 	}
 	return &slotStream{instance: s.instance, stream: stream, patience: firstPatience}, nil
 }
 
 // classify tells the pipeline which errors to wait out, and which need a person.
-func classify(err error) error {
+func (in *instance) classify(ctx context.Context, err error) error {
 	switch {
 	case errors.Is(err, cdc.ErrBusy):
 		return pipeline.ErrBusy
-	case errors.Is(err, cdc.ErrGap), errors.Is(err, cdc.ErrSetup):
+	case errors.Is(err, cdc.ErrGap):
+		return pipeline.Fatal(err)
+	// In a failover the server is for a while a standby, and may be promoted just as it is asked.
+	case errors.Is(err, cdc.ErrSetup) && in.isPrimary(ctx) && in.setupFailed.Swap(true):
 		return pipeline.Fatal(err)
 	}
 	return err
+}
+
+func (in *instance) isPrimary(ctx context.Context) (primary bool) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return in.store.Pool().QueryRow(ctx, `SELECT NOT pg_is_in_recovery()`).Scan(&primary) == nil && primary
 }
 
 func fromSlot(c cdc.Cursor) pipeline.Cursor {
@@ -55,7 +66,9 @@ type slotStream struct {
 }
 
 func (s *slotStream) Resume(ctx context.Context, at pipeline.Cursor) error {
-	return classify(s.stream.Resume(ctx, toSlot(at)))
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return s.classify(ctx, s.stream.Resume(ctx, toSlot(at)))
 }
 
 func (s *slotStream) SetNeeds(needs engine.Needs) {
@@ -68,7 +81,7 @@ func (s *slotStream) Confirm(at pipeline.Cursor) { s.stream.Confirm(toSlot(at)) 
 func (s *slotStream) Close()                     { _ = s.stream.Close() }
 
 // Next also fails once the leader's duties have.
-func (s *slotStream) Next(context.Context) (*pipeline.Batch, error) {
+func (s *slotStream) Next(ctx context.Context) (*pipeline.Batch, error) {
 	if s.progress.processedAll() {
 		s.metrics.Processed(time.Since(s.handedAt))
 	}
@@ -78,7 +91,7 @@ func (s *slotStream) Next(context.Context) (*pipeline.Batch, error) {
 		if t.ctx.Err() != nil {
 			err = context.Cause(t.ctx)
 		}
-		return nil, classify(err)
+		return nil, s.classify(ctx, err)
 	}
 	s.handedAt = time.Now()
 	s.batch = pipeline.Batch{Entries: s.batch.Entries[:0], End: fromSlot(batch.End), AtSnapshot: batch.Reached}

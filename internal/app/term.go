@@ -16,6 +16,8 @@ import (
 const (
 	recheckInterval = 3 * time.Second
 	pruneInterval   = 10 * time.Minute
+	// queryTimeout gets routine work off a connection that has gone silent.
+	queryTimeout = 30 * time.Second
 )
 
 // term is one spell as leader, with the duties that go with it.
@@ -98,6 +100,9 @@ func (o observer) Interrupted(err error) {
 	if errors.Is(err, pipeline.ErrBusy) {
 		o.progress.standBy()
 	} else if !errors.Is(err, context.Canceled) {
+		// What broke one connection may have left the others silent.
+		o.store.Pool().Reset()
+		o.requests.Pool().Reset()
 		o.metrics.Restarted()
 		o.progress.recoverFrom(err)
 	}
@@ -113,16 +118,21 @@ func (o observer) Evaluated(report *pipeline.Report) { o.progress.evaluated(repo
 // recheck keeps the publications harmless and whole, and reports whether it could.
 func (t *term) recheck() bool {
 	t.publishing.Lock()
-	_, err := t.cdc.Recheck(t.ctx, t.progress.inForce().Program.Needs())
+	ctx, cancel := context.WithTimeout(t.ctx, queryTimeout)
+	defer cancel()
+	_, err := t.cdc.Recheck(ctx, t.progress.inForce().Program.Needs())
 	t.publishing.Unlock()
 	if errors.Is(err, cdc.ErrGap) || errors.Is(err, cdc.ErrSetup) {
 		t.fail(err)
 	}
-	t.complain(err)
-	if err == nil && t.progress.isSettled() {
-		t.complain(t.store.ExpelAbsent(t.ctx, t.id))
+	if t.complain(err); err != nil {
+		return false
 	}
-	return err == nil
+	t.setupFailed.Store(false)
+	if t.progress.isSettled() {
+		t.complain(t.store.ExpelAbsent(ctx, t.id))
+	}
+	return true
 }
 
 // complain logs the failure of a duty that will be tried again.

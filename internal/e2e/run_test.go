@@ -165,6 +165,7 @@ func TestStoredStateIsRefusedUnlessItIsUnderstood(t *testing.T) {
 		{`UPDATE pgcep.checkpoints SET state = overlay(state PLACING '9' FROM 1)`, "newer pgcep"},
 		{`UPDATE pgcep.checkpoints SET emitted = emitted || ' '`, "--discard-state"},
 		{`DELETE FROM pgcep.rulesets`, "--discard-state"},
+		{`DELETE FROM pgcep.checkpoints`, "--discard-state"},
 		{`DELETE FROM pgcep.state_chunks`, "--discard-state"},
 		{`UPDATE pgcep.state_chunks SET data = set_byte(data, length(data) - 1, 255 - get_byte(data, length(data) - 1))`, "--discard-state"},
 	} {

@@ -9,6 +9,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -128,7 +129,7 @@ func (p *Pipeline) lead(ctx context.Context) (checkpointed bool, err error) {
 	}
 	defer session.Close()
 	if err := stream.Resume(ctx, checkpoint.State.Cursor); err != nil {
-		return false, err
+		return false, unlessReplaced(ctx, session, checkpoint.Emitted, err)
 	}
 
 	// Evaluation ends with ctx or with the committer. The committer outlasts ctx by the grace.
@@ -154,4 +155,16 @@ func (p *Pipeline) lead(ctx context.Context) (checkpointed bool, err error) {
 		err = commitErr // which is what ended the term, if anything did
 	}
 	return commits.checkpointed, err
+}
+
+// unlessReplaced lets a fatal error stand only if the session still leads. To a
+// leader that slept through a takeover, its successor's progress looks like a gap.
+func unlessReplaced(ctx context.Context, session Session, emitted Mark, err error) error {
+	if !isFatal(err) {
+		return err
+	}
+	if err := session.Begin(ctx); err != nil {
+		return err
+	}
+	return cmp.Or(session.Commit(ctx, emitted, nil), err)
 }

@@ -39,9 +39,6 @@ func (in *instance) Open(ctx context.Context) (_ pipeline.Stream, err error) {
 
 func (s *stream) Resume(ctx context.Context, at pipeline.Cursor) error {
 	return s.step(ctx, "resume", func(*rand.Rand) error {
-		if s.slot.holder != s {
-			return errCut
-		}
 		if s.next = int(at.Token); s.next < s.slot.confirmed {
 			return pipeline.Fatal(errors.New("the slot is ahead of the checkpoint"))
 		}
@@ -98,12 +95,13 @@ func (s *stream) read(limit int) *pipeline.Batch {
 // the faults, and the undisturbed run is given the places at which the disturbed one committed its loads.
 func (s *stream) Snapshot(ctx context.Context) (taken pipeline.Snapshot, err error) {
 	err = s.step(ctx, "snapshot", func(random *rand.Rand) error {
-		if s.disturbed && (random.IntN(4) > 0 || s.next == len(s.slot.history)) {
+		switch atEnd := s.next == len(s.slot.history); {
+		case s.disturbed && (random.IntN(4) > 0 || atEnd):
 			s.stopAt = s.slot.boundary(s.slot.written + random.IntN(10))
 			s.slot.written = s.stopAt
-		} else if !s.disturbed && len(s.givenLoads) > 0 {
+		case !s.disturbed && len(s.givenLoads) > 0:
 			s.stopAt, s.givenLoads = s.givenLoads[0], s.givenLoads[1:]
-		} else if !s.disturbed && s.next == len(s.slot.history) {
+		case atEnd:
 			return pipeline.Fatal(errors.New("a table that was due to be loaded never was"))
 		}
 		if s.stopAt >= 0 {

@@ -16,6 +16,8 @@ import (
 const (
 	// stepTimeout bounds each exchange of a commit, so that a stalled connection ends the term.
 	stepTimeout = 30 * time.Second
+	// leadTimeout leaves time to read gigabytes of state.
+	leadTimeout = 10 * time.Minute
 	// chunkBytesPerStep is about how much state one exchange carries.
 	chunkBytesPerStep = 8 << 20
 )
@@ -49,6 +51,8 @@ type Session struct {
 
 // Lead raises the named pipeline's epoch and reads its checkpoint, in one transaction.
 func (s *Store) Lead(ctx context.Context, name string, o SessionOptions) (*Session, *pipeline.Checkpoint, error) {
+	ctx, cancel := context.WithTimeout(ctx, leadTimeout)
+	defer cancel()
 	pooled, err := s.pool.Acquire(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -176,6 +180,8 @@ func (s *Session) send(ctx context.Context, batch *pgx.Batch) error {
 
 // Propose writes a ruleset into the log, unless the session has been replaced. Any goroutine may call it.
 func (s *Session) Propose(ctx context.Context, ruleset *pipeline.Ruleset) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
 	tag, err := s.store.pool.Exec(ctx, `
 		WITH leader AS (SELECT FROM pgcep.checkpoints WHERE pipeline = $1 AND epoch = $2 FOR SHARE)
 		SELECT pgcep.append($3, $4) FROM leader`, s.name, s.epoch, InboxRuleset, pipeline.Encode(ruleset))

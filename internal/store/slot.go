@@ -13,15 +13,13 @@ import (
 type SlotRecord struct {
 	// Name is empty until pgcep first means to create a slot. A slot of this name is ours.
 	Name string
-	// Started is set once the pipeline has a checkpoint in that slot's log.
+	// Started is set once a pipeline has been given a checkpoint in that slot's log.
 	Started bool
 }
 
-// Slot returns the record of the slot that the named pipeline reads.
-func (s *Store) Slot(ctx context.Context, name string) (record SlotRecord, err error) {
-	err = s.pool.QueryRow(ctx, `
-		SELECT coalesce(slot, ''), EXISTS (SELECT FROM pgcep.checkpoints WHERE pipeline = $1) FROM pgcep.installation`,
-		name).Scan(&record.Name, &record.Started)
+// Slot returns the record of the slot.
+func (s *Store) Slot(ctx context.Context) (record SlotRecord, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT coalesce(slot, ''), started FROM pgcep.installation`).Scan(&record.Name, &record.Started)
 	if err != nil {
 		return record, fmt.Errorf("read pgcep.installation: %w", err)
 	}
@@ -45,6 +43,9 @@ func (s *Store) IntendSlot(ctx context.Context, slot string) error {
 // it takes its rules and state across the gap; otherwise it has none.
 func (s *Store) StartAt(ctx context.Context, name string, at pipeline.Cursor, keepState bool) error {
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `UPDATE pgcep.installation SET started = true WHERE NOT started`); err != nil {
+			return err
+		}
 		if keepState {
 			return skipTo(ctx, tx, name, at)
 		}

@@ -20,6 +20,7 @@ const (
 	// setupLock is the advisory lock under which one instance at a time migrates or makes the slot.
 	setupLock      = 0x7067636570 // "pgcep"
 	connectTimeout = 10 * time.Second
+	pingTimeout    = 5 * time.Second
 	maxConnections = 8
 )
 
@@ -59,7 +60,7 @@ func OpenWithLimit(ctx context.Context, url string, connections int) (*Store, er
 		// The parser's message may quote the password.
 		return nil, errors.New("postgres.url is not a valid connection string; write it as postgres://user:password@host:5432/database")
 	}
-	config.MaxConns = int32(connections)
+	config.MaxConns, config.PingTimeout = int32(connections), pingTimeout
 	conn := config.ConnConfig
 	maps.DeleteFunc(conn.RuntimeParams, func(name, _ string) bool { return sessionSettings[strings.ToLower(name)] != "" })
 	maps.Copy(conn.RuntimeParams, sessionSettings)
