@@ -55,13 +55,20 @@ func (b *batch) parse() {
 	}
 }
 
-var errLineTooLong = errors.New("the line is longer than the limit of 1 MiB for an event")
+var (
+	errLineTooLong = errors.New("the line is longer than the limit of 1 MiB for an event")
+	errLoneCR      = errors.New("the lines end in a lone CR; save the file with LF or CRLF")
+)
 
 func (b *batch) read(line []byte, into *event.Event) error {
-	if len(line) > event.MaxEventBytes {
+	switch err := b.reader.Read(line, into); {
+	case err != nil && bytes.Contains(line, []byte("}\r{")):
+		return errLoneCR
+	case len(line) > event.MaxEventBytes:
 		return errLineTooLong
+	default:
+		return err
 	}
-	return b.reader.Read(line, into)
 }
 
 // lineReader cuts its input into batches, which are parsed side by side and arrive in order.

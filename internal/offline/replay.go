@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/pgcep/pgcep/engine"
 	"github.com/pgcep/pgcep/engine/event"
@@ -124,6 +125,23 @@ func (r *Replay) date(events []event.Event) {
 	}
 }
 
+// warnOfUnfedRules stands in for the check of sources' names that a database would allow.
+func (r *Replay) warnOfUnfedRules() {
+	const namesShown = 5
+	var names []string
+	for _, rule := range r.driver.engine.Stats().Rules {
+		if rule.Seen == 0 && rule.Status == engine.Active {
+			names = append(names, rule.Name)
+		}
+	}
+	if more := len(names) - namesShown; more > 0 {
+		names = append(names[:namesShown], fmt.Sprint("and ", more, " more"))
+	}
+	if names != nil {
+		r.Warn("no event came from the sources of " + strings.Join(names, ", "))
+	}
+}
+
 func (r *Replay) account() error {
 	if r.undated > 0 {
 		r.Warn(counted(r.undated, "event") + ` had no "timestamp", and took the latest one before, or else that of 1970-01-01`)
@@ -131,6 +149,7 @@ func (r *Replay) account() error {
 	if r.backwards > 0 {
 		r.Warn(counted(r.backwards, "event") + ` had a "timestamp" older than one before, and counted at that later time except under TIME BY`)
 	}
+	r.warnOfUnfedRules()
 	err := r.driver.account(r.Warn)
 	if r.bad > 0 {
 		return fmt.Errorf("%s: skipped %s", r.Name, counted(r.bad, "bad line"))

@@ -97,6 +97,8 @@ func TestReplaySaysWhatItLeftOut(t *testing.T) {
 		{"CREATE STREAM s TIME BY n;" + strings.Replace(countAll, "1 DAY", "5ms", 1), line(9) + line(1), `{"c":1,"sum":9}`, "1 event came too late"},
 		{countAll, line(2) + line(1), `{"c":2,"sum":3}`, "older than one before"},
 		{passThrough, `{"event_name":"s"}`, `{"n":null}`, `1 event had no "timestamp"`},
+		{passThrough, `{"event_name":"ss","timestamp":1}`, "", "no event came from the sources of r\n"},
+		{passThrough, strings.ReplaceAll(line(1)+line(2), "\n", "\r"), "", "line 1: the lines end in a lone CR"},
 		{passThrough, "[\n" + line(1) + "]", "", "error: in: line 1: this is not JSON Lines"},
 		{passThrough, "{\n  \"event_name\": \"s\"\n}", "", "error: in: line 1: this is not JSON Lines"},
 	} {

@@ -87,6 +87,7 @@ func TestWhatFailsATest(t *testing.T) {
 		{withKeys("events: [{event: s}]", "expect: []"), "expected 0 results (-), got 1 (+)"},
 		{withKeys("events: [{event: s, expect: [{rule: r}]}, {event: s}]"), "expected 0 results"},
 		{withKeys("rules: CREATE RULE q AS FROM u WHERE 1 / v > 0 ACTION log('x')", "events: [{event: u, fields: {v: 0}}]", "expect: []"), "counts.errors: expected 0, got 1"},
+		{withKeys("events: [{event: s, fields: {v: a\u00a0b}}]", "expect: [{row: {v: a b}}]"), `expected "a b", got "a\u00a0b"`},
 		{withKeys("error: anything"), "but the rules loaded"},
 		{withKeys("rules: CREATE RULE q AS FORM u", "error: CREATE RULE q"), "t.yaml:4:27: "},
 		{withKeys("warnings: [anything]"), `expected a warning with "anything"`},

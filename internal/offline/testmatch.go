@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/internal/yamldoc"
 )
@@ -91,7 +93,11 @@ func (s setting) mismatch(path string, want *node, got any) string {
 			return ""
 		}
 	}
-	return fmt.Sprintf("%s: expected %s, got %s", path, want.AppendJSON(nil), show(got))
+	wanted, shown := string(want.AppendJSON(nil)), string(show(got))
+	if norm.NFKC.String(wanted) == norm.NFKC.String(shown) { // they would look the same
+		return fmt.Sprintf("%s: expected %+q, got %+q", path, strings.Trim(wanted, `"`), strings.Trim(shown, `"`))
+	}
+	return fmt.Sprintf("%s: expected %s, got %s", path, wanted, shown)
 }
 
 func show(value any) []byte {

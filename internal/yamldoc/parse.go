@@ -94,6 +94,7 @@ var (
 		hint string
 	}{
 		{regexp.MustCompile(`^ *\t`), "this line is indented with a tab, and YAML takes only spaces"},
+		{regexp.MustCompile("^```"), "this line is a Markdown code fence; remove it"},
 		{regexp.MustCompile(`^ *\x{a0}|:\x{a0}`), "this line has a no-break space where YAML needs a plain one"},
 		{
 			regexp.MustCompile(`^[\s-]*\w+: +(?:[@%*]|[^"'{\[].*: |[\[{].*(?:\$\{|\w\[)|'.*' *[^\s#]|".*" *[^\s#])`),
@@ -118,7 +119,7 @@ func (d *Document) syntaxError(err error) error {
 		return found.WithHint("save the file as UTF-8")
 	}
 	// The parser names the line at fault, one next to it, or the one where the enclosing block began.
-	for n := max(number, 1); n <= number+30; n++ {
+	for n := max(number-1, 1); n <= number+30; n++ {
 		for _, cause := range usualCauses {
 			if line := d.file.Line(n); cause.line.MatchString(line.Text()) {
 				found.Span, found.Hint = line, cause.hint
