@@ -113,6 +113,17 @@ func (s *Source) repair(ctx context.Context, v *Survey) (*Survey, error) {
 	return v, joinProblems(problems)
 }
 
+// Rescue stops publishing the updates of tables that have lost their identity,
+// which makes the application's own fail. Open and Recheck do so too, but a
+// start-up that is refused over such a table reaches neither.
+func (s *Source) Rescue(ctx context.Context) error {
+	state, err := setup.Inspect(ctx, s.pool, s.config.Slot)
+	if err == nil && state.Inbox != 0 && !state.Server.InRecovery {
+		s.attempt(ctx, state.Rescues())
+	}
+	return err
+}
+
 // protect first keeps the application working, and then returns why the slot must not be read, if anything.
 func (s *Source) protect(ctx context.Context, state *setup.State) error {
 	if problem, found := state.Server.SynchronousStandby(); found {

@@ -51,19 +51,19 @@ func (s *State) Script(want Want, role string, results Results) string {
 		}
 	}
 
+	if !s.Guard {
+		section("Keeps updates working on a table that loses its key, even while pgcep is down. Left out where not allowed.")
+		line("DO $optional$ BEGIN\n%s", guard(s.Changes.Name).createSQL())
+		line("EXCEPTION WHEN insufficient_privilege THEN RAISE WARNING 'no event trigger: pgcep checks keys every few seconds instead';")
+		line("END $optional$;")
+	}
+
 	section("What the rules read. As their owner, pgcep can unpublish a table that loses its key.")
 	for _, step := range append(s.Rescues(), s.Additions(want)...) {
 		line("%s", step.SQL)
 	}
 	for _, p := range []*Publication{&s.Inserts, &s.Changes} {
 		line("ALTER PUBLICATION %s OWNER TO %s;", quote(p.Name), quote(role))
-	}
-
-	if !s.Guard {
-		section("This does so even while pgcep is down. It is left out where event triggers are not allowed.")
-		line("DO $optional$ BEGIN\n%s", guard(s.Changes.Name).createSQL())
-		line("EXCEPTION WHEN insufficient_privilege THEN RAISE WARNING 'no event trigger: pgcep checks keys every few seconds instead';")
-		line("END $optional$;")
 	}
 	line("\nCOMMIT;")
 	return b.String()
