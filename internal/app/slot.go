@@ -95,6 +95,9 @@ func (s *slotStream) Next(ctx context.Context) (*pipeline.Batch, error) {
 	}
 	s.handedAt = time.Now()
 	s.batch = pipeline.Batch{Entries: s.batch.Entries[:0], End: fromSlot(batch.End), AtSnapshot: batch.Reached}
+	for _, doubt := range batch.Doubts {
+		s.batch.Doubts = append(s.batch.Doubts, engine.Doubt(doubt))
+	}
 	if batch.Whole != nil {
 		s.feed.Observe(batch.Whole)
 	}

@@ -123,6 +123,10 @@ func (e *evaluator) next(ctx context.Context) (*Batch, error) {
 }
 
 func (e *evaluator) step(ctx context.Context, batch *Batch, checkpointDue bool) error {
+	for _, doubt := range batch.Doubts {
+		e.engine.Doubt(doubt)
+		checkpointDue = true // reading the log again would not bring it at this place
+	}
 	for i := range batch.Entries {
 		if err := e.apply(&batch.Entries[i]); err != nil {
 			return err

@@ -57,6 +57,8 @@ type Cursor struct {
 
 // Batch is a stretch of the log.
 type Batch struct {
+	// Doubts come before the entries, and are not part of the log.
+	Doubts []engine.Doubt
 	// Entries ends after any entry that may change the rules.
 	Entries []Entry
 	End     Cursor
