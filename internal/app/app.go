@@ -90,7 +90,8 @@ func run(ctx context.Context, o Options) error {
 	defer db.store.Close()
 	rules, err := db.check(ctx, cfg)
 	if err != nil {
-		return err
+		// The cause may be a dropped key, which makes the application's updates fail for as long as they are published.
+		return errors.Join(err, db.cdc.Rescue(ctx))
 	}
 	for _, warning := range rules.warnings {
 		o.Log.Warn(warning)
