@@ -215,7 +215,9 @@ func (rt *Runtime) NextDue() int64 {
 }
 
 // Calm reports whether no timer that is set can fire up to that time.
-func (rt *Runtime) Calm(until int64) bool { return len(rt.timed) == 0 && rt.NextDue() > max(until, rt.now) }
+func (rt *Runtime) Calm(until int64) bool {
+	return len(rt.timed) == 0 && rt.NextDue() > max(until, rt.now)
+}
 
 // schedule gives the node its place by the earliest that a timer of its can be due.
 func (n *node) schedule() {
