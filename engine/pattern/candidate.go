@@ -92,7 +92,7 @@ func (c *candidate) items(yield func(*item) bool) {
 		if c.shape.kept&(1<<r.first.leaf) == 0 {
 			continue
 		}
-		for it, left := r.first, r.count; left > 0; it, left = it.next, left-1 {
+		for it, left := r.first, r.count; it != nil && left > 0; it, left = it.next, left-1 {
 			if !yield(it) {
 				return
 			}
