@@ -59,16 +59,6 @@ func (p *Process) logIn(db *pgtest.Database, names ...string) {
 	db.Await(`SELECT EXISTS (SELECT FROM pgcep.alerts WHERE message = $1)`, names[len(names)-1])
 }
 
-func startCatcher(t *testing.T) *catcher.Catcher {
-	t.Helper()
-	outside, err := catcher.Start(catcher.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(outside.Close)
-	return outside
-}
-
 // hookedLogins returns a project whose logins also go to a webhook.
 func hookedLogins(t *testing.T, db *pgtest.Database, outside *catcher.Catcher, settings string) *Project {
 	return NewProject(t, db, strings.Replace(loginRules, "ACTION", "ACTION webhook('hook', '${who}'),", 1),
@@ -155,7 +145,7 @@ func TestAStandbyServesTheAPIAndPushesBack(t *testing.T) {
 }
 
 func TestAlertsDeliveriesAndSilencesOverHTTP(t *testing.T) {
-	db, outside := newDatabase(t, ordersTable), startCatcher(t)
+	db, outside := newDatabase(t, ordersTable), startCatcher(t, catcher.Options{})
 	pgcep := hookedLogins(t, db, outside, "").Start()
 	requireContains(t, pgcep.rest(200, "GET /alerts", ""), `{"alerts":[],"next":null}`)
 	outside.Respond(refuseAll)

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/pgcep/pgcep/internal/api"
+	"github.com/pgcep/pgcep/internal/catcher"
 	"github.com/pgcep/pgcep/internal/pgtest"
 	"github.com/pgcep/pgcep/internal/status"
 	"github.com/pgcep/pgcep/internal/store"
@@ -25,7 +26,7 @@ func requireInert(t *testing.T, output string) string {
 }
 
 func TestOperatorCommandsWorkWithAndWithoutAnInstance(t *testing.T) {
-	db, outside := newDatabase(t, ordersTable), startCatcher(t)
+	db, outside := newDatabase(t, ordersTable), startCatcher(t, catcher.Options{})
 	project := hookedLogins(t, db, outside, "")
 	requireContains(t, project.Fail("status"), "has not run on this database")
 

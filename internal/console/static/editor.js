@@ -11,7 +11,6 @@ WHERE total > 1000
 ACTION alert('sales', 'Order \${id} is worth \${total}');`;
 
 const requestBody = (text) => (text.trimStart().startsWith('{') ? text : { epl: text });
-const instant = (input) => input.value && new Date(input.value).toISOString();
 const effect = (action) => el('div', el('span.muted', `${action.type} `), action.message ?? action.subject ?? action.target ?? '');
 
 function outcome(trial, title, noun) {
@@ -44,7 +43,7 @@ export function editor(query) {
   const draft = editing ? '' : (!query.has('new') && sessionStorage.getItem('draft')) || example;
   const text = el('textarea', { value: draft, spellcheck: false, ariaLabel: 'Rule', oninput: () => sessionStorage.setItem('draft', text.value) });
   const timeBy = el('input', { name: 'time_by', size: 12, value: 'created_at' });
-  const [since, until] = [el('input', { type: 'datetime-local' }), el('input', { type: 'datetime-local' })];
+  const [since, until] = ['30d or a date', 'now'].map((placeholder) => el('input', { placeholder, size: 12, title: 'An age such as 30d, a date in UTC, or an RFC 3339 time' }));
   const help = el('span.muted', 'EPL, or the structured form as JSON');
   const output = el('div.output');
   let opened;
@@ -68,7 +67,7 @@ export function editor(query) {
 
   const tryIt = async (request) => outcome(await call('POST', 'try', request), 'On recent events', 'recent event');
   const backtest = async (request) => {
-    const range = { time_by: timeBy.value.trim(), since: instant(since), until: instant(until) };
+    const range = { time_by: timeBy.value.trim(), since: since.value.trim(), until: until.value.trim() };
     return outcome(await call('POST', 'backtest', { ...request, query: range }), 'Backtest', 'row');
   };
   const save = async (request) => {

@@ -28,7 +28,7 @@ function instanceTable() {
   const ofLeader = (show) => (instance) => (instance.running && instance.role === 'leader' ? show(instance) : '');
   return table([
     ['Host', (i) => i.host],
-    ['Address', (i) => i.address, 'mono'],
+    ['Address', (i) => el('span.mono', i.address)],
     ['Role', role],
     ['', (i) => el('span.muted', i.running && (i.progress || i.reason)), 'wide'],
     ['Events', ofLeader((i) => count(i.events_processed)), 'number'],
@@ -74,7 +74,7 @@ export function overview() {
       plots.forEach((p) => p.show(samples));
       alerts.show((await get('alerts', { unacknowledged: true, limit: briefRows })).alerts);
       const all = (await get('rules', { limit: 1000 })).rules;
-      rules.show(all.sort((a, b) => troubled(b) - troubled(a)).slice(0, briefRows));
+      rules.show(all.sort((a, b) => troubled(b) - troubled(a) || b.fired - a.fired).slice(0, briefRows));
     },
   };
 }

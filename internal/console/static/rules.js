@@ -13,7 +13,7 @@ export function ruleStatus(rule, onlyIfOdd = false) {
 function verdict(rule) {
   if (rule.fired > 0 || rule.status !== 'active') return '';
   if (rule.seen === 0) return 'Not fired: no event of its sources has come.';
-  if (rule.errors > 0) return 'Not fired: see its errors.';
+  if (rule.errors > 0 && rule.errors >= rule.passed) return 'Not fired: see its errors.';
   if (rule.passed === 0) return 'Not fired: no event has passed its filter.';
   if (rule.aggregations > 0 || rule.matches > 0) return 'Not fired: HAVING has not held.';
   if (rule.candidates > 0) return 'Not fired: no partial match has completed.';
