@@ -48,7 +48,7 @@ func printRules(cmd *cobra.Command, rules []status.Rule) error {
 	var rows [][]string
 	for _, r := range rules {
 		rows = append(rows, []string{
-			r.ID, r.Status, number(r.Seen), number(r.Passed), number(r.Groups), number(r.Fired), number(r.Errors), cmp.Or(r.Reason, r.LastError),
+			r.ID, r.Status, number(r.Seen), number(r.Passed), number(cmp.Or(r.Candidates, r.Groups)), number(r.Fired), number(r.Errors), cmp.Or(r.Reason, r.LastError),
 		})
 	}
 	return printTable(cmd, []string{"RULE", "STATUS", "SEEN", "PASSED", "OPEN", "FIRED", "ERRORS", "NOTE"}, rows)

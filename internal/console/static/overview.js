@@ -55,7 +55,7 @@ export function overview() {
     ['Rule', (r) => [link('rules', { rule: r.rule_id }, r.rule_id), ' ', ruleStatus(r, true)], 'wide'],
     ['Seen', (r) => count(r.seen), 'number'],
     ['Passed', (r) => count(r.passed), 'number'],
-    ['Open', (r) => count(r.groups), 'number'],
+    ['Open', (r) => count(r.candidates || r.groups), 'number'],
     ['Fired', (r) => count(r.fired), 'number'],
   ], 'No rules yet.');
   const instances = instanceTable();
