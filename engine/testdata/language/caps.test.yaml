@@ -35,3 +35,14 @@ tests:
     events: [{event: a, fields: {id: 1}}, {event: a, fields: {id: 2}}, {event: b, fields: {id: 1}}, {at: 5m, event: a, fields: {id: 3}}]
     expect: [{system: true}, {row: {id: 3}}]
     counts: {refused: 1}
+
+  - name: an outer join that refused a possible match pads nothing for that stretch
+    limits: {groups: 1, candidates: 1}
+    rules: CREATE RULE r AS SELECT a.k FROM a LEFT JOIN b ON a.k = b.k WITHIN 10 SECONDS ACTION log('x')
+    events:
+      - {at: 0s, event: b, fields: {k: 1}}
+      - {at: 5s, event: b, fields: {k: 2}}
+      - {at: 11s, event: a, fields: {k: 2}}
+      - {at: 1m, event: a, fields: {k: 3}}
+    expect: [{system: true}, {row: {k: 3}}]
+    counts: {refused: 1}

@@ -27,6 +27,13 @@ tests:
     events: [{event: s, fields: {ts: "2020-05-01T10:30:00Z"}}, {event: s, fields: {ts: "2020-05-01T12:30:00Z"}}]
     expect: [{time: "2020-05-01T11:00:00Z", row: {n: 1}}, {row: {n: 0}}, {row: {n: 1}}]
 
+  - name: SUPPRESS and EXPIRE follow the stream's time
+    rules: |
+      CREATE STREAM s TIME BY ts;
+      CREATE RULE r AS SELECT COUNT(*) AS n FROM s GROUP BY k EXPIRE 1 MINUTE SUPPRESS 10 SECONDS ACTION log('x');
+    events: [{event: s, fields: {ts: 0}}, {event: s, fields: {ts: 9999}}, {event: s, fields: {ts: 10000}}, {event: s, fields: {ts: 70000}}]
+    expect: [{row: {n: 1}}, {row: {n: 3}}, {row: {n: 1}}]
+
   - name: rows emitted under TIME BY keep that time in the next rule's window
     start: 2026-01-01T00:00:00Z
     only: outer
@@ -90,6 +97,11 @@ tests:
     rules: |
       CREATE RULE r AS SELECT b.n FROM a LEFT JOIN b ON b.@timestamp BETWEEN a.@timestamp AND a.@timestamp + 5 SECONDS ACTION log('x')
     events: [{event: a}, {at: 5s, event: b, fields: {n: 1}}]
+    expect: [{row: {n: 1}}]
+
+  - name: a key that is text on one side and a number on the other joins as = says
+    rules: CREATE RULE r AS SELECT a.n FROM a JOIN b ON a.k = b.k WITHIN 1 MINUTE ACTION log('x')
+    events: [{event: a, fields: {k: 7, n: 1}}, {event: b, fields: {k: "7"}}]
     expect: [{row: {n: 1}}]
 
   - name: a pushed id in text finds its row

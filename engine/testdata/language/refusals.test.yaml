@@ -155,6 +155,9 @@ tests:
   - name: UNTIL on a sequence
     rules: CREATE RULE r AS PATTERN SEQUENCE(a x, b) UNTIL x.due ACTION log('x')
     error: UNTIL goes with
+  - name: UNTIL that is not a time
+    rules: CREATE RULE r AS PATTERN NOT(a) AFTER orders o UNTIL o.total > 1 ACTION log('x')
+    error: UNTIL
   - name: a join of streams with no bound
     rules: CREATE RULE r AS FROM a JOIN b ON a.k = b.k ACTION log('x')
     error: time bound
@@ -170,6 +173,9 @@ tests:
   - name: a lookup in a table with no identity
     rules: CREATE RULE r AS FROM a JOIN audit t ON t.note = a.k ACTION log('x')
     error: replica identity
+  - name: INSERTED of a stream
+    rules: CREATE RULE r AS FROM INSERTED(a) ACTION log('x')
+    error: no such changes
   - name: existing rows of a stream
     rules: CREATE RULE r AS FROM a INCLUDING EXISTING ACTION log('x')
     error: needs a table

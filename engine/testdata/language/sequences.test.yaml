@@ -81,6 +81,17 @@ tests:
       - {after: 1s, event: t, fields: {v: 4}}
     expect: [{row: {a: 5, b: 7, c: 4}}]
 
+  - name: equality between steps is by value, and NULL equals nothing
+    rules: CREATE RULE r AS SELECT x.n PATTERN SEQUENCE(a x, b[k = x.k]) WITHIN 1 MINUTE ACTION log('x')
+    events:
+      - {event: a, fields: {n: 1}}
+      - {event: a, fields: {n: 2, k: 7}}
+      - {event: a, fields: {n: 3, k: 8}}
+      - {event: b}
+      - {event: b, fields: {k: 8.0}}
+      - {event: b, fields: {k: "7"}}
+    expect: [{row: {n: 3}}, {row: {n: 2}}]
+
   - name: each step may correlate on another key
     rules: CREATE RULE r AS SELECT o.id PATTERN SEQUENCE(orders o, pay[order_id = o.id] p, ship[pay_id = p.id]) WITHIN 1 HOUR ACTION log('x')
     events:
@@ -161,6 +172,11 @@ tests:
     rules: CREATE RULE r AS SELECT COUNT(*) AS n PATTERN AND(s[v > 1], s[v > 2]) TOLERANCE 1 MINUTE ACTION log('x')
     events: [{event: s, fields: {v: 5}, expect: []}, {event: s, fields: {v: 5}}]
     expect: [{row: {n: 2}}]
+
+  - name: an event that fits two steps of AND leaves room for one that fits only the first
+    rules: CREATE RULE r AS SELECT x.v AS x, y.v AS y PATTERN AND(s[v > 1] x, s[v > 2] y) TOLERANCE 1 MINUTE ACTION log('x')
+    events: [{event: s, fields: {v: 5}}, {event: s, fields: {v: 2}}]
+    expect: [{row: {x: 2, y: 5}}]
 
   - name: a filter in AND names the other step, whichever comes first
     rules: CREATE RULE r AS SELECT x.k PATTERN AND(a x, b[k = x.k]) TOLERANCE 1 MINUTE ACTION log('x')
