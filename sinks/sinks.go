@@ -42,6 +42,12 @@ type Digester interface {
 	Digest(backlog []Message) (next Message, covered int)
 }
 
+// Batcher is a sink that takes many messages of one Target in one attempt, and keeps their order.
+type Batcher interface {
+	// SendAll returns what Send would for each message.
+	SendAll(ctx context.Context, messages []Message) []error
+}
+
 // Error is a failed attempt.
 type Error struct {
 	Reason string

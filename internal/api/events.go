@@ -74,7 +74,7 @@ type batchBuilder struct {
 func (b *batchBuilder) read(contentType string) error {
 	b.lines.Grow(len(b.body) + 1)
 	if isXML(contentType) {
-		return huma.Error415UnsupportedMediaType("send events as JSON")
+		return b.readXML()
 	}
 	return b.body.values(b.readJSON)
 }

@@ -56,6 +56,8 @@ type instance struct {
 	progress     *progress
 	backlog      backlog
 	pipeline     *pipeline.Pipeline
+	// kafka is nil without a kafka block.
+	kafka *kafkaLink
 	// config is replaced by each reload.
 	config atomic.Pointer[config.Config]
 	// rulesChanged wakes the leader to put the wanted rules into force.
@@ -104,6 +106,11 @@ func run(ctx context.Context, o Options) error {
 	if err := db.migrate(ctx); err != nil {
 		return err
 	}
+	disconnect, err := in.connectKafka(cfg)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
 	in.pipeline = pipeline.New(pipeline.Options{
 		Source: slotSource{in}, Store: checkpointStore{in}, Observer: observer{in},
 		Engine: engine.Options{

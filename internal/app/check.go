@@ -43,7 +43,7 @@ func CheckOffline(cfg *config.Config) (*Checked, error) {
 		return nil, err
 	}
 	_, err = destinations.New(cfg, db.vault)
-	return &Checked{Rules: program.Rules(), Warnings: warningsOf(program)}, errors.Join(err, checkActions(cfg, program))
+	return &Checked{Rules: program.Rules(), Warnings: warningsOf(program)}, errors.Join(err, checkActions(cfg, program), checkTopics(cfg, db.fileSources(cfg), program))
 }
 
 // check lets a rule from HTTP be broken, since only a running pgcep can mend or delete it.
@@ -63,7 +63,7 @@ func (db *database) check(ctx context.Context, cfg *config.Config) (*draft, erro
 		d.warnings = append(d.warnings, "cep.enabled is false: no rule runs, and no event is accepted")
 	}
 	_, err = db.checkSlot(ctx, cfg.Postgres.Slot)
-	return d, err
+	return d, errors.Join(err, checkRacks(ctx, cfg, d))
 }
 
 // checkActions refuses the actions in rule files that the configuration gives no way to carry out.

@@ -82,6 +82,7 @@ func (o observer) Leading(ctx context.Context) {
 	t.ctx, t.fail = context.WithCancelCause(ctx)
 	o.progress.lead(o.config.Load())
 	t.tasks.Go(func() { o.outbox.Run(t.ctx) })
+	t.tasks.Go(t.followTopics)
 	t.tasks.Go(func() { every(t.ctx, progressInterval, o.progress.logProgress) })
 	t.tasks.Go(func() { every(t.ctx, pruneInterval, func() { t.complain(o.store.PruneKeys(t.ctx)) }) })
 	t.tasks.Go(func() {

@@ -77,9 +77,11 @@ func (w *worker) work(r *round) (pause time.Duration) {
 
 	r.begin()
 	stopRenewing := w.renew(r.storing, r.batch)
-	switch {
+	switch batcher, batches := r.route.Sink.(sinks.Batcher); {
 	case w.queue.IsTable():
 		r.writeRows()
+	case batches:
+		r.sendBatch(batcher)
 	case folds:
 		r.sendDigest(digester)
 	default:

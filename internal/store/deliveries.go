@@ -75,14 +75,16 @@ func (s *Store) RetryDelivery(ctx context.Context, id string) (Delivery, error) 
 	if !errors.Is(err, pgx.ErrNoRows) {
 		return delivery, err
 	}
-	var status string
-	switch err := s.pool.QueryRow(ctx, `SELECT status FROM pgcep.deliveries WHERE id = $1`, storable(id)).Scan(&status); {
+	var status, kind string
+	switch err := s.pool.QueryRow(ctx, `SELECT status, kind FROM pgcep.deliveries WHERE id = $1`, storable(id)).Scan(&status, &kind); {
 	case errors.Is(err, pgx.ErrNoRows):
 		return Delivery{}, fmt.Errorf("delivery %q: %w", id, ErrNoRecord)
 	case err != nil:
 		return Delivery{}, err
 	case status == outbox.Delivered:
 		return Delivery{}, fmt.Errorf("%w: it has been delivered", ErrNotRetryable)
+	case kind == kindRecord:
+		return Delivery{}, fmt.Errorf("%w: it is a record that could not be read, so produce a mended one", ErrNotRetryable)
 	}
 	return Delivery{}, fmt.Errorf("%w: a later result has replaced the row with its key", ErrNotRetryable)
 }

@@ -1,0 +1,168 @@
+// Package kafka turns the kafka block of the configuration into clients and topics.
+package kafka
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/pgcep/pgcep/config"
+)
+
+// The short names of pgcep's own topics.
+const (
+	Events  = "events"
+	Trigger = "trigger"
+)
+
+// Timeout bounds one exchange with the brokers.
+const Timeout = 15 * time.Second
+
+// Brokers makes clients for the configured brokers. It is safe for concurrent use.
+type Brokers struct {
+	config *config.Config
+	common []kgo.Opt
+}
+
+// New reads the certificates and checks the settings. It connects to nothing.
+func New(cfg *config.Config) (*Brokers, error) {
+	k := cfg.Kafka
+	b := &Brokers{config: cfg, common: []kgo.Opt{
+		kgo.SeedBrokers(k.BootstrapServers...), kgo.ClientID("pgcep"), kgo.DisableClientMetrics(),
+		kgo.MetadataMinAge(250 * time.Millisecond), // which is how soon a new topic or leader is found
+	}}
+	if k.TLS.Enabled {
+		secured, err := tlsConfig(k.TLS)
+		if err != nil {
+			return nil, fmt.Errorf("kafka.tls: %w", err)
+		}
+		b.common = append(b.common, kgo.DialTLSConfig(secured))
+	}
+	if k.SASL.Mechanism != "" {
+		b.common = append(b.common, kgo.SASL(mechanism(k.SASL)))
+	}
+	for name := range k.ProducerConfigs {
+		if err := kgo.ValidateOpts(slices.Concat(b.common, b.producerOptions(name))...); err != nil {
+			return nil, fmt.Errorf("kafka.producer_configs.%s: %w", name, err)
+		}
+	}
+	for name := range k.ConsumerConfigs {
+		if err := kgo.ValidateOpts(slices.Concat(b.common, b.consumerOptions(name))...); err != nil {
+			return nil, fmt.Errorf("kafka.consumer_configs.%s: %w", name, err)
+		}
+	}
+	return b, nil
+}
+
+func tlsConfig(settings config.KafkaTLS) (*tls.Config, error) {
+	c := &tls.Config{MinVersion: tls.VersionTLS12}
+	if settings.CAFile != "" {
+		pem, err := os.ReadFile(string(settings.CAFile))
+		if err != nil {
+			return nil, err
+		}
+		if c.RootCAs = x509.NewCertPool(); !c.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", settings.CAFile)
+		}
+	}
+	if settings.CertFile != "" {
+		pair, err := tls.LoadX509KeyPair(string(settings.CertFile), string(settings.KeyFile))
+		if err != nil {
+			return nil, err
+		}
+		c.Certificates = []tls.Certificate{pair}
+	}
+	return c, nil
+}
+
+func mechanism(login config.SASL) sasl.Mechanism {
+	salted := scram.Auth{User: login.Username, Pass: login.Password.Reveal()}
+	switch login.Mechanism {
+	case "scram-sha-256":
+		return salted.AsSha256Mechanism()
+	case "scram-sha-512":
+		return salted.AsSha512Mechanism()
+	}
+	return plain.Auth{User: login.Username, Pass: login.Password.Reveal()}.AsMechanism()
+}
+
+// Producer returns a client with the producer settings of a topic's short name, and then the options.
+func (b *Brokers) Producer(name string, options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat(b.common, b.producerOptions(name), options)...)
+}
+
+// Consumer returns a client with the consumer settings of a name, and then the
+// options. It reads only what is committed, and reports an offset that is gone.
+func (b *Brokers) Consumer(name string, options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat(b.common, b.consumerOptions(name), options)...)
+}
+
+// StartsAtEnd reports whether the named consumer passes over the records that a topic has when it is first read.
+func (b *Brokers) StartsAtEnd(name string) bool {
+	settings := b.config.Kafka.ConsumerConfigs
+	if own := settings[name].AutoOffsetReset; own != "" {
+		return own == "latest"
+	}
+	return settings["default"].AutoOffsetReset == "latest"
+}
+
+// options gathers settings, of which a later one overrides an earlier.
+type options []kgo.Opt
+
+func (o *options) add(given bool, option ...kgo.Opt) {
+	if given {
+		*o = append(*o, option...)
+	}
+}
+
+func size(bytes int) int32 { return int32(min(bytes, math.MaxInt32)) }
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
+	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
+
+func (b *Brokers) producerOptions(name string) options {
+	// An idempotent producer cannot give up on a record in flight. Repeats do no harm
+	// here, and with one request in flight the order holds all the same.
+	o := options{kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0)}
+	for _, block := range []string{"default", name} {
+		p := b.config.Kafka.ProducerConfigs[block]
+		o.add(p.Acks == "all" || p.Acks == "-1", kgo.RequiredAcks(kgo.AllISRAcks()))
+		o.add(p.Acks == "1", kgo.RequiredAcks(kgo.LeaderAck()))
+		o.add(p.Acks == "0", kgo.RequiredAcks(kgo.NoAck()))
+		o.add(p.ClientID != "", kgo.ClientID(p.ClientID))
+		o.add(p.CompressionType != "", kgo.ProducerBatchCompression(codecs[p.CompressionType]))
+		o.add(p.Linger > 0, kgo.ProducerLinger(p.Linger))
+		o.add(p.BatchSize > 0, kgo.ProducerBatchMaxBytes(size(p.BatchSize)))
+		o.add(p.RequestTimeout > 0, kgo.ProduceRequestTimeout(p.RequestTimeout))
+	}
+	return o
+}
+
+func (b *Brokers) consumerOptions(name string) options {
+	o := options{
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.SessionTimeout(10 * time.Second), kgo.HeartbeatInterval(time.Second),
+	}
+	for _, block := range []string{"default", name} {
+		c := b.config.Kafka.ConsumerConfigs[block]
+		o.add(c.ClientID != "", kgo.ClientID(c.ClientID))
+		o.add(c.FetchMinBytes > 0, kgo.FetchMinBytes(size(c.FetchMinBytes)))
+		o.add(c.FetchMaxBytes > 0, kgo.FetchMaxBytes(size(c.FetchMaxBytes)))
+		o.add(c.MaxPartitionFetchBytes > 0, kgo.FetchMaxPartitionBytes(size(c.MaxPartitionFetchBytes)))
+		o.add(c.FetchMaxWait > 0, kgo.FetchMaxWait(c.FetchMaxWait))
+		o.add(c.SessionTimeout > 0, kgo.SessionTimeout(c.SessionTimeout))
+		o.add(c.HeartbeatInterval > 0, kgo.HeartbeatInterval(c.HeartbeatInterval))
+	}
+	return o
+}

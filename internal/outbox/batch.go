@@ -1,0 +1,28 @@
+package outbox
+
+import (
+	"context"
+
+	"github.com/pgcep/pgcep/sinks"
+)
+
+// sendBatch makes one attempt at the whole claim.
+func (r *round) sendBatch(batcher sinks.Batcher) {
+	var messages []sinks.Message
+	var places []int
+	for i, d := range r.batch {
+		if m, err := message(d); err != nil {
+			r.record(i, i+1, "", err)
+		} else {
+			messages, places = append(messages, m), append(places, i)
+		}
+	}
+	if len(messages) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.sending, r.route.Timeout)
+	defer cancel()
+	for i, err := range batcher.SendAll(ctx, messages) {
+		r.record(places[i], places[i]+1, "", err)
+	}
+}

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// kindRecord is the kind of a dead letter that is a record of an outside topic.
+const kindRecord = "record"
+
+// Place is how far a stream has read one partition of its topic.
+type Place struct {
+	TopicID string
+	// Offset is that of the next record.
+	Offset int64
+}
+
+// Intake is a stretch of an outside topic on its way into the log.
+type Intake struct {
+	Stream, Topic string
+	// To has the partitions that the stretch is from. From has their places before it, if they had any.
+	From, To map[int32]Place
+	// Gap, unless empty, is the alert about records that were lost before these.
+	Gap        string
+	Lines      []byte
+	Unreadable []Unreadable
+}
+
+// Unreadable is a record that gives no event.
+type Unreadable struct {
+	TopicID   string
+	Partition int32
+	Offset    int64
+	Value     []byte
+	Why       string
+}
+
+// Places returns how far the stream has read the topic, by partition.
+func (s *Store) Places(ctx context.Context, stream, topic string) (map[int32]Place, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT partition, topic_id, next_offset FROM pgcep.topic_offsets WHERE (stream, topic) = (lower($1), $2)`, stream, topic)
+	places := map[int32]Place{}
+	var partition int32
+	var place Place
+	if _, err := pgx.ForEachRow(rows, []any{&partition, &place.TopicID, &place.Offset}, func() error { places[partition] = place; return nil }); err != nil {
+		return nil, fmt.Errorf("read pgcep.topic_offsets: %w", err)
+	}
+	return places, nil
+}
+
+const (
+	movePlace = `
+		INSERT INTO pgcep.topic_offsets AS o VALUES (lower($1), $2, $3, $4, $5) ON CONFLICT (stream, topic, partition)
+		DO UPDATE SET topic_id = $4, next_offset = $5 WHERE (o.topic_id, o.next_offset) = ($6, $7)`
+	// A superseded dead letter is one that cannot be retried.
+	buryRecord = `
+		INSERT INTO pgcep.deliveries (id, rule, kind, destination, status, attempts, last_error, finished_at, superseded, payload)
+		VALUES ($1, $2, '` + kindRecord + `', $3, 'dead', 1, $4, now(), true, $5) ON CONFLICT (id) DO NOTHING`
+	raiseUnreadable = `
+		INSERT INTO pgcep.alerts (id, rule, category, severity, message, incident)
+		SELECT gen_random_uuid(), '', 'system', 'warning', $1, $2 WHERE NOT EXISTS (
+			SELECT FROM pgcep.alerts
+			WHERE incident = $2 AND resolved_at IS NULL AND acknowledged_at IS NULL AND fired_at > now() - interval '1 hour')`
+)
+
+// TakeIn writes a stretch's events into the log, and its dead letters, and moves the
+// places: all or nothing, and only if the places are still From. It returns an LSN shortly before the commit.
+func (s *Store) TakeIn(ctx context.Context, in *Intake) (lsn uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		var batch pgx.Batch
+		for _, partition := range slices.Sorted(maps.Keys(in.To)) {
+			from, to := in.From[partition], in.To[partition]
+			batch.Queue(movePlace, in.Stream, in.Topic, partition, to.TopicID, to.Offset, from.TopicID, from.Offset).Exec(moved)
+		}
+		if in.Gap != "" {
+			findings, _ := json.Marshal([]map[string]string{{"kind": "gap", "message": in.Gap}}) // as the slot's reader takes them
+			batch.Queue(`SELECT pgcep.append('findings', $1)`, findings)
+		}
+		if len(in.Lines) > 0 {
+			batch.Queue(`SELECT pgcep.append($1, $2)`, InboxEvents, in.Lines)
+		}
+		in.queueDeadLetters(tx.Conn(), &batch)
+		batch.Queue(`
+			SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint
+			FROM pgcep.installation i JOIN pg_replication_slots r ON r.slot_name = i.slot WHERE r.wal_status <> 'lost'`).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&lsn) })
+		return tx.SendBatch(ctx, &batch).Close()
+	})
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrNoSlot
+	}
+	if err != nil {
+		return 0, fmt.Errorf("store the records of %s: %w", in.Topic, err)
+	}
+	return lsn, nil
+}
+
+func moved(tag pgconn.CommandTag) error {
+	if tag.RowsAffected() == 0 {
+		return errors.New("another instance has read them already")
+	}
+	return nil
+}
+
+func (in *Intake) queueDeadLetters(conn *pgx.Conn, batch *pgx.Batch) {
+	for i, r := range in.Unreadable {
+		id := sha256.Sum256(fmt.Appendln(nil, in.Stream, in.Topic, r.TopicID, r.Partition, r.Offset))
+		why := fmt.Sprintf("partition %d, offset %d: %.500s", r.Partition, r.Offset, r.Why)
+		batch.Queue(buryRecord, fmt.Sprintf("%x", id[:16]), label(conn, in.Stream), in.Topic, label(conn, why), r.Value)
+		if i == 0 {
+			message := fmt.Sprintf("Stream %s cannot read a record of the topic %s, at %s. List such dead letters with pgcep deliveries --status dead.",
+				in.Stream, in.Topic, why)
+			batch.Queue(raiseUnreadable, label(conn, message), label(conn, kindRecord+" "+in.Stream))
+		}
+	}
+}
