@@ -66,11 +66,13 @@ CREATE TABLE pgcep.rules (
 );
 
 -- The way into the log for whatever is not a table change. A row is deleted by
--- the transaction that inserts it.
+-- the transaction that inserts it, which needs a key if some other tool publishes
+-- all tables. A vacuum that truncated the table would lock out pgcep.emit.
 CREATE TABLE pgcep.inbox (
     kind    text NOT NULL,
-    payload bytea NOT NULL
-);
+    payload bytea NOT NULL,
+    id      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY
+) WITH (vacuum_truncate = false);
 
 CREATE TABLE pgcep.idempotency_keys (
     key        bytea PRIMARY KEY,
@@ -117,6 +119,8 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = 'pgcep.emit needs an event name';
     ELSIF jsonb_typeof(fields) <> 'object' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'the fields of pgcep.emit must be a JSON object';
+    ELSIF fields @? 'strict $.**{65} ? (@.type() == "array" || @.type() == "object")' THEN
+        RAISE program_limit_exceeded USING MESSAGE = 'a field may be nested at most 64 levels deep';
     ELSIF event_type = ANY ('{{.ReservedTypes}}'::text[]) THEN
         RAISE invalid_parameter_value USING MESSAGE = format('%s events come only from pgcep itself', event_type);
     ELSIF NOT EXISTS (SELECT FROM pgcep.checkpoints) THEN

@@ -19,6 +19,18 @@ var files embed.FS
 
 const versionTable = "pgcep.schema_version"
 
+// createSchema avoids IF NOT EXISTS, which asks for CREATE on the database even where a DBA made the
+// schema. tern's own table would have no key, and so refuse updates beside a publication of all tables.
+const createSchema = `DO $$ BEGIN
+	IF to_regnamespace('pgcep') IS NULL THEN
+		CREATE SCHEMA pgcep;
+	END IF;
+	IF to_regclass('` + versionTable + `') IS NULL THEN
+		CREATE TABLE ` + versionTable + ` (version integer PRIMARY KEY);
+		INSERT INTO ` + versionTable + ` VALUES (0);
+	END IF;
+END $$`
+
 // ErrNewerSchema means that a later release of pgcep has upgraded the database.
 var ErrNewerSchema = errors.New("the pgcep schema is newer than this pgcep")
 
@@ -58,8 +70,6 @@ func Apply(ctx context.Context, conn *pgx.Conn) (from, to int, err error) {
 }
 
 func apply(ctx context.Context, conn *pgx.Conn) error {
-	// IF NOT EXISTS would ask for CREATE on the database even where a DBA made the schema.
-	const createSchema = `DO $$ BEGIN IF to_regnamespace('pgcep') IS NULL THEN CREATE SCHEMA pgcep; END IF; END $$`
 	if _, err := conn.Exec(ctx, createSchema); err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func (db *database) draft(ctx context.Context, cfg *config.Config, sources []eng
 		if err != nil {
 			return nil, err
 		}
-		d.ruleset.Catalog = relevantTables(catalog, d.program.Needs(), names)
+		d.ruleset.Catalog = relevantTables(catalog, d.program, names)
 		settled := d.outputs != nil
 		d.outputs = outputsOf(d.program)
 		if settled || !mayReadOutputs(d.program.Needs(), d.outputs) {

@@ -35,13 +35,14 @@ func (n names) mayMean(table *plan.Table) bool {
 }
 
 // relevantTables keeps a ruleset small: the rules compile to the same program without the other tables.
-func relevantTables(catalog *engine.Catalog, needs engine.Needs, used names) (kept engine.Catalog) {
+// One that cannot be read, such as a result table, matters only to the wording of a problem.
+func relevantTables(catalog *engine.Catalog, program *engine.Program, used names) (kept engine.Catalog) {
 	needed := map[uint32]bool{}
-	for _, need := range needs.Tables {
+	for _, need := range program.Needs().Tables {
 		needed[need.Table.OID] = true
 	}
 	for _, table := range catalog.Tables {
-		if needed[table.OID] || used.mayMean(&table) {
+		if needed[table.OID] || used.mayMean(&table) && (table.Unreadable == "" || len(program.Problems()) > 0) {
 			kept.Tables = append(kept.Tables, table)
 		}
 	}

@@ -149,6 +149,9 @@ func TestEmitJoinsTheCallersTransaction(t *testing.T) {
 	refuse(`SELECT pgcep.emit('document_insert')`, "only from pgcep")
 	refuse(`SELECT pgcep.emit('login', '[1]')`, "JSON object")
 	refuse(`SELECT pgcep.emit('login', jsonb_build_object('who', repeat('x', 2000000)))`, "at most")
+	const nested = `SELECT pgcep.emit('other', ('{"n":' || repeat('[', %[1]d) || repeat(']', %[1]d) || '}')::jsonb)`
+	refuse(fmt.Sprintf(nested, 65), "64 levels")
+	app.Exec(fmt.Sprintf(nested, 64))
 	app.Exec(`BEGIN; SELECT pgcep.emit('login', '{"who": "nobody"}'); ROLLBACK`)
 	app.Exec(`SELECT pgcep.emit('login', '{"who": "Zoë\n"}'), pgcep.emit('auth_failure', '{"who": "eve"}')`)
 
