@@ -39,7 +39,7 @@ func readStream(n *node) *syntax.Stream {
 		m.Refuse("a stream with no topic", "format", "schema_file")
 	}
 	if d := s.Check(); d != nil {
-		n.Failf("%s", d.Message).WithHint("%s", d.Hint).Span = d.Span
+		n.Report(d)
 	}
 	return s
 }

@@ -16,7 +16,7 @@ const (
 	hour        = 60 * minute
 	day         = 24 * hour
 
-	// MaxDuration, in microseconds, is short enough that adding it to a time never overflows.
+	// MaxDuration is in microseconds, and short enough that adding it to a time never overflows.
 	MaxDuration = 1000 * 366 * day
 )
 

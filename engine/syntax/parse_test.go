@@ -97,12 +97,18 @@ var statements = [][2]string{
 		"LEFT JOIN c ON c.id = o.id WITHIN 1 MINUTE WHERE a WINDOW TUMBLING(1 DAY) AT '09:00' TIME ZONE 'Europe/Berlin' INCLUDING EMPTY " +
 		"GROUP BY a, b EXPIRE 1 WEEK HAVING n > 1 ORDER BY n DESC NULLS LAST, a LIMIT 3 EMIT ON CHANGE SUPPRESS 1 HOUR " +
 		"ACTION alert('a', 'b'), kafka() ON RESOLVE log('c');", ""},
-	{"create or replace rule 'my rule' action LOG(\"x\") having count > 1 group by action select action, count(*) count from a x full outer join b y on true emit early",
-		`CREATE RULE "my rule" AS SELECT action, COUNT(*) AS count FROM a AS x FULL JOIN b AS y ON TRUE GROUP BY action HAVING count > 1 EMIT EARLY ACTION log('x');`},
-	{"CREATE RULE 3ds-failed AS SELECT from, to FROM page-view WHERE from IS NULL ACTION emit(out), db_write(a.b), kafka;;",
-		`CREATE RULE "3ds-failed" AS SELECT from, to FROM page-view WHERE from IS NULL ACTION emit('out'), db_write('a.b'), kafka();`},
-	{"CREATE RULE r AS FROM ENTERED(t, a < 1), EXITED(t[b], a < 1) e ACTION log('x') CREATE TABLE k KEY (a, \"B\")",
-		`CREATE TABLE k KEY (a, "B"); CREATE RULE r AS FROM ENTERED(t, a < 1), EXITED(t, a < 1)[b] AS e ACTION log('x');`},
+	{
+		"create or replace rule 'my rule' action LOG(\"x\") having count > 1 group by action select action, count(*) count from a x full outer join b y on true emit early",
+		`CREATE RULE "my rule" AS SELECT action, COUNT(*) AS count FROM a AS x FULL JOIN b AS y ON TRUE GROUP BY action HAVING count > 1 EMIT EARLY ACTION log('x');`,
+	},
+	{
+		"CREATE RULE 3ds-failed AS SELECT from, to FROM page-view WHERE from IS NULL ACTION emit(out), db_write(a.b), kafka;;",
+		`CREATE RULE "3ds-failed" AS SELECT from, to FROM page-view WHERE from IS NULL ACTION emit('out'), db_write('a.b'), kafka();`,
+	},
+	{
+		"CREATE RULE r AS FROM ENTERED(t, a < 1), EXITED(t[b], a < 1) e ACTION log('x') CREATE TABLE k KEY (a, \"B\")",
+		`CREATE TABLE k KEY (a, "B"); CREATE RULE r AS FROM ENTERED(t, a < 1), EXITED(t, a < 1)[b] AS e ACTION log('x');`,
+	},
 	{"CREATE STREAM s (a int, timestamp timestamptz, tags text[]) EXTENDS p FROM t WHERE a > 1 TIME BY timestamp LATENESS 0 SECONDS IDLE 1 MINUTE;", ""},
 	{"create stream s time by ts lateness 0 from orders o", "CREATE STREAM s FROM orders AS o TIME BY ts LATENESS 0 SECONDS;"},
 	{"create stream s as select * from orders time by ts", "CREATE STREAM s FROM orders TIME BY ts;"},

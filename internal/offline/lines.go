@@ -121,7 +121,8 @@ func (r *lineReader) fill(b *batch) error {
 	const step = 16 << 10
 	// Of a line over the limit, only enough is kept to tell that it is.
 	const longest = event.MaxEventBytes + step
-	text, whole := append(b.text[:0], r.partial...), 0
+	text, whole := b.text[:0], 0
+	text = append(text, r.partial...)
 	for whole == 0 || r.raw.Buffered() > 0 && len(text) < batchBytes {
 		start := min(len(text), whole+longest)
 		text = slices.Grow(text[:start], step)

@@ -35,12 +35,32 @@ func (n *Node) IsList() bool { return n != nil && n.kind == yaml.SequenceNode }
 // IsMap reports whether the node is a mapping.
 func (n *Node) IsMap() bool { return n != nil && n.kind == yaml.MappingNode }
 
-// Failf reports an error about the node, and returns it for a hint to be added.
-func (n *Node) Failf(format string, args ...any) *syntax.Diagnostic {
-	d := syntax.Errorf(n.Span(), format, args...)
-	n.doc.Report(d)
-	return d
+// Failf reports an error about the node.
+func (n *Node) Failf(format string, args ...any) Problem {
+	return n.Report(syntax.Errorf(n.Span(), format, args...))
 }
+
+// Report adds an error about anything in the node's document.
+func (n *Node) Report(d *syntax.Diagnostic) Problem {
+	n.doc.Report(d)
+	return Problem{d}
+}
+
+// Problem is an error that has been reported, and may still be given a hint.
+type Problem struct{ d *syntax.Diagnostic }
+
+// WithHint says how to mend it.
+func (p Problem) WithHint(format string, args ...any) Problem {
+	return Problem{p.d.WithHint(format, args...)}
+}
+
+// Suggest hints at the known name nearest to name, if one is near.
+func (p Problem) Suggest(name string, known []string) Problem {
+	return Problem{p.d.Suggest(name, known)}
+}
+
+// unquote is for a problem in any part of a file, whose line may hold a secret.
+func (p Problem) unquote() { p.d.Unquoted = true }
 
 // Text returns a scalar as it is written.
 func (n *Node) Text() string {

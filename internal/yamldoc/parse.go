@@ -79,7 +79,7 @@ func (d *Document) readYAML() {
 		switch {
 		case root.IsNull():
 		case d.Root != nil:
-			root.Failf("a second YAML document starts here").WithHint("remove the --- line above it").Unquoted = true
+			root.Failf("a second YAML document starts here").WithHint("remove the --- line above it").unquote()
 		default:
 			d.Root = root
 		}
@@ -172,14 +172,14 @@ func (c *converter) convert(y *yaml.Node, depth int) *Node {
 		n.tooDeep()
 		return n
 	case y.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(y.Tag, "!!"):
-		n.Failf("YAML reads a value that starts with ! as a tag").WithHint("put it in quotes; the negation is NOT").Unquoted = true
+		n.Failf("YAML reads a value that starts with ! as a tag").WithHint("put it in quotes; the negation is NOT").unquote()
 	}
 	for _, child := range y.Content {
 		converted := c.convert(child, depth+1)
 		converted.inFlow = converted.inFlow || y.Style&yaml.FlowStyle != 0
 		n.children, n.weight = append(n.children, converted), n.weight+converted.weight
 		if n.weight > maxExpanded {
-			n.Failf("aliases make this larger than the limit of %d MiB", maxExpanded>>20).Unquoted = true
+			n.Failf("aliases make this larger than the limit of %d MiB", maxExpanded>>20).unquote()
 			n.children, n.weight = nil, 0
 			break
 		}
@@ -191,5 +191,5 @@ func (c *converter) convert(y *yaml.Node, depth int) *Node {
 }
 
 func (n *Node) tooDeep() {
-	n.Failf("this is nested deeper than the limit of %d levels", syntax.MaxNesting).Unquoted = true
+	n.Failf("this is nested deeper than the limit of %d levels", syntax.MaxNesting).unquote()
 }
