@@ -22,7 +22,7 @@ func BenchmarkBacklog(b *testing.B) {
 			db := pgtest.NewServer(b).NewDatabase(b)
 			db.Exec("CREATE TABLE t (id bigserial, customer int, total numeric(10,2), status text, at timestamptz DEFAULT now())")
 			if c.roundTrip > 0 {
-				newLink(b, db, c.roundTrip)
+				pgtest.NewLink(db, c.roundTrip)
 			}
 			r := attach(b, db, Config{})
 			r.need("t")

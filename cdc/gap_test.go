@@ -148,13 +148,13 @@ func TestASlowReaderOutlastsTheServersTimeouts(t *testing.T) {
 func TestAStalledConnectionEndsTheStreamAndFreesTheSlot(t *testing.T) {
 	t.Parallel()
 	db := pgtest.NewDatabase(t)
-	link := newLink(t, db, 0)
+	link := pgtest.NewLink(db, 0)
 	db.URL += "&wal_sender_timeout=500ms"
 	r := watchOn(t, db, orders, "orders")
-	link.stalled.Store(true)
+	link.Stall()
 	contains(t, r.failure(), "the server has sent nothing")
 	r.Await("SELECT NOT active FROM pg_replication_slots WHERE slot_name = $1", r.Slot)
-	link.stalled.Store(false)
+	link.Resume()
 }
 
 func TestFindingsAreToldOnceThroughTheLog(t *testing.T) {
