@@ -35,7 +35,7 @@ loaded again. Open windows, alerts and deliveries are kept. Stop pgcep first.`,
 		if err := app.Reset(cmd.Context(), cfg, o.log, *discardState); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The slot is new. pgcep run will see every commit from now on.")
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The slot is new. pgcep run will go on from here; rules with a lookup, once it has loaded their tables.")
 		return err
 	}
 	return cmd

@@ -19,6 +19,8 @@ const (
 	// heartbeatPatience is how long the instance stays ready without a heartbeat coming back.
 	heartbeatPatience = 10 * time.Second
 	progressInterval  = 2 * time.Second
+	// clockTolerance is how far the server's clock may be set back before that counts as trouble.
+	clockTolerance = time.Minute
 )
 
 // progress knows how the instance is doing, and tells the log when that changes.
@@ -37,6 +39,8 @@ type progress struct {
 	// trouble is why the wanted rules could not be written into the log.
 	trouble string
 	heardAt time.Time
+	// setBack is how far the last heartbeat's time lay behind the engine's clock.
+	setBack time.Duration
 	report  *pipeline.Report
 	// wanted is the configuration to be put into force, applied the one that is.
 	wanted, applied *config.Config
@@ -109,8 +113,25 @@ func (p *progress) proposed(cfg *config.Config, serial string) {
 }
 
 func (p *progress) evaluated(report *pipeline.Report) { p.update(func() { p.report = report }) }
-func (p *progress) heard(at time.Time)                { p.update(func() { p.heardAt = at }) }
 func (p *progress) setLoading(what string)            { p.update(func() { p.loading = what }) }
+
+// heard notes a heartbeat, with its commit time or 0.
+func (p *progress) heard(committed int64) {
+	p.update(func() {
+		before := p.setBack
+		if p.heardAt = time.Now(); committed != 0 {
+			p.setBack = time.UnixMicro(p.report.Clock).Sub(time.UnixMicro(committed))
+		}
+		if before <= clockTolerance && p.setBack > clockTolerance {
+			p.log.Error(p.clockTrouble())
+		}
+	})
+}
+
+func (p *progress) clockTrouble() string {
+	return fmt.Sprintf("the server's clock is %s behind times already in the log, and until it catches up no window closes "+
+		"and no timer fires; wait, or run pgcep reset --discard-state", p.setBack.Round(time.Second))
+}
 
 // setTrouble logs an error of the proposer, and reports true, unless it was also the last one.
 func (p *progress) setTrouble(err error) (isNew bool) {
@@ -185,6 +206,8 @@ func (p *progress) whyNotReady() string {
 		return "catching up with the log"
 	case idle >= 0:
 		return fmt.Sprintf("rule %s is %s", rules[idle].Name, rules[idle].Status)
+	case p.setBack > clockTolerance:
+		return p.clockTrouble()
 	case time.Since(p.heardAt) > heartbeatPatience:
 		return fmt.Sprintf("no heartbeat has come back for %s", time.Since(p.heardAt).Round(time.Second))
 	}

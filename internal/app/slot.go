@@ -108,7 +108,7 @@ func (s *slotStream) Next(ctx context.Context) (*pipeline.Batch, error) {
 			s.progress.received.Add(uint64(len(entry.Events)))
 			s.feed.Observe(entry.Events) // which passes over those that it has seen whole
 		case cdc.KindHeartbeat:
-			s.progress.heard(s.handedAt)
+			s.progress.heard(entry.Time)
 		case cdc.KindFindings:
 			t.tablesChanged()
 		}
