@@ -105,7 +105,7 @@ func (s *stream) Snapshot(ctx context.Context) (taken pipeline.Snapshot, err err
 			return pipeline.Fatal(errors.New("a table that was due to be loaded never was"))
 		}
 		if s.stopAt >= 0 {
-			taken = &snapshot{s.instance, s.slot.history[:s.stopAt]}
+			taken = &snapshot{s, s.slot.history[:s.stopAt]}
 		}
 		return nil
 	})
@@ -129,7 +129,7 @@ func (s *stream) Close() {
 }
 
 type snapshot struct {
-	*instance
+	*stream
 	before history
 }
 
@@ -147,5 +147,11 @@ func (s *snapshot) Rows(ctx context.Context, table engine.TableLoad, take func([
 	return nil
 }
 
-// Close is followed by the commit of the load, if there was one.
-func (s *snapshot) Close() { s.locked(func() { s.loadedAt = len(s.before) }) }
+// Close is followed by the commit of the load, if the stream has come to the snapshot.
+func (s *snapshot) Close() {
+	s.locked(func() {
+		if s.stopAt < 0 {
+			s.loadedAt = len(s.before)
+		}
+	})
+}
