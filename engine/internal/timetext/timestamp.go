@@ -33,6 +33,11 @@ var (
 
 // ParseTimestamp reads RFC 3339, Postgres's ISO style, and the other spellings that start with the year.
 func ParseTimestamp(text string) (micros int64, form Form, err error) {
+	if len(text) > 10 && text[10] == 'T' && text[len(text)-1] == 'Z' { // the usual spelling, which time reads faster
+		if t, err := time.Parse(time.RFC3339, text); err == nil {
+			return t.UnixMicro(), Zoned, nil
+		}
+	}
 	c := cursor(strings.TrimSpace(text))
 	year, digits := c.number(7)
 	if digits == 0 {
