@@ -64,7 +64,7 @@ var forms = map[string]string{
 	"d": `<t> - <t>; <d> + <d>; <d> - <d>; - <d>; d1 * i1`,
 	"j": `<j> -> 'a'; <j> -> 'b'; j1 -> i1; TO_JSONB(<i>)`,
 	"a": `ARRAY[<i>, <i>]; COALESCE(<a>, '{5}'::int[])`,
-	"~": `n1 / n2; m1 / i1; n1 % n2; i1 % i2; DIV(n1, n2); f1 / f2; m1 * f1; m1 ^ 2; SQRT(f1); CBRT(f1); LN(f1); LOG(f1); EXP(i1); SIN(i1); ACOS(f1); ATAN2(f1, f2);
+	"~": `n1 / n2; m1 / i1; n1 % n2; i1 % i2; DIV(n1, n2); f1 / f2; m1 * f1; (i1 + 0.25) ^ 3; SQRT(f1); CBRT(f1); LN(f1); LOG(f1); EXP(i1); SIN(i1); ACOS(f1); ATAN2(f1, f2);
 		DEGREES(f1); RADIANS(f1) * PI(); n1::bigint; f1::bigint; n1::float; f1::numeric; n1::numeric(7,2); s1::bigint; s1::numeric; d1 / 3; SUBSTR(s1, i1, i2);
 		SPLIT_PART(s1, s2, i1); JSONB_ARRAY_LENGTH(j1); INITCAP(TRANSLATE(s1, 'Éé日本', ''))`,
 }
