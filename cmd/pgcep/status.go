@@ -67,7 +67,8 @@ func newStatusCommand(o *options) *cobra.Command {
 				Rules []status.Rule `json:"rules"`
 			}{report, rules})
 		}
-		return errors.Join(printSummary(cmd, report), printInstances(cmd, report.Instances), say(cmd, ""), printRules(cmd, rules))
+		return errors.Join(printSummary(cmd, report), printInstances(cmd, report.Instances), printPartitions(cmd, report.Partitions),
+			say(cmd, ""), printRules(cmd, rules))
 	})
 	return cmd
 }

@@ -17,12 +17,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pgcep/pgcep/config"
-	"github.com/pgcep/pgcep/engine"
 	"github.com/pgcep/pgcep/internal/api"
 	"github.com/pgcep/pgcep/internal/destinations"
 	"github.com/pgcep/pgcep/internal/metrics"
 	"github.com/pgcep/pgcep/internal/outbox"
-	"github.com/pgcep/pgcep/internal/pipeline"
 	"github.com/pgcep/pgcep/internal/store"
 )
 
@@ -55,7 +53,8 @@ type instance struct {
 	feed         *api.Feed
 	progress     *progress
 	backlog      backlog
-	pipeline     *pipeline.Pipeline
+	errorLog     *errorLog
+	shares       shares
 	// kafka is nil without a kafka block.
 	kafka *kafkaLink
 	// config is replaced by each reload.
@@ -111,12 +110,6 @@ func run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer disconnect()
-	in.pipeline = pipeline.New(pipeline.Options{
-		Source: slotSource{in}, Store: checkpointStore{in}, Observer: observer{in},
-		Engine: engine.Options{
-			Installation: db.store.Installation(), Workers: cfg.CEP.WorkerThreads, Live: true, OnError: newErrorLog(o.Log).add,
-		},
-	})
 	return in.run(ctx, o, listener, rules)
 }
 
@@ -125,9 +118,10 @@ func newInstance(ctx context.Context, db *database, cfg *config.Config) (_ *inst
 	in := &instance{
 		database: db, id: host + "-" + strings.ToLower(rand.Text()[:8]), rulesChanged: newSignal(),
 		feed: api.NewFeed(cfg.CEP.DefaultStream.BufferSize, cfg.CEP.DefaultStream.Retention), progress: newProgress(db.log),
+		errorLog: newErrorLog(db.log), shares: shares{own: map[int]*share{}},
 	}
 	in.config.Store(cfg)
-	in.metrics = metrics.New(cfg.Metrics.Namespace, in.progress.status)
+	in.metrics = metrics.New(cfg.Metrics.Namespace, in.status)
 	if in.destinations, err = destinations.New(cfg, db.vault); err != nil {
 		return nil, err
 	}
@@ -155,14 +149,13 @@ func (in *instance) run(ctx context.Context, o Options, listener net.Listener, r
 	}
 	tasks.Go(func() error { in.watchConfig(ctx, o.Reload); return nil })
 	tasks.Go(func() error { in.attend(ctx); return nil })
-	tasks.Go(func() error { every(ctx, cfg.CEP.Checkpointing.Interval, in.pipeline.RequestCheckpoint); return nil })
 	tasks.Go(func() error {
 		if err := in.ensureSlot(ctx, cfg, rules); err != nil {
 			return err
 		}
-		err := in.pipeline.Run(ctx)
-		if t := in.term.Load(); t != nil {
-			t.tasks.Wait()
+		err := in.evaluate(ctx, listener.Addr())
+		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+			err = nil
 		}
 		return in.explainStop(ctx, err)
 	})

@@ -27,7 +27,7 @@ var errDisabled = fmt.Errorf("%w: cep.enabled is false", api.ErrUnavailable)
 // everything, so that a standby can do all that the leader can.
 type backend struct{ *instance }
 
-func (b backend) Status() status.Pipeline { return b.progress.status() }
+func (b backend) Status() status.Pipeline { return b.status() }
 
 func (b backend) Push(ctx context.Context, batch api.Batch) (repeated bool, err error) {
 	settings := b.config.Load().CEP

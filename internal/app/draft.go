@@ -122,7 +122,8 @@ func (db *database) vet(ctx context.Context, cfg *config.Config, d *draft, excus
 	d.warnings = append(d.warnings, warningsOf(d.program)...)
 	warnings, err := db.store.CheckOutputs(ctx, cfg.Postgres.ResultsSchema, d.outputs)
 	d.warnings = append(d.warnings, warnings...)
-	return errors.Join(checkActions(cfg, d.program), checkTopics(cfg, d.ruleset.Sources, d.program), err, db.cdc.Preflight(ctx, d.program.Needs()))
+	return errors.Join(checkActions(cfg, d.program), checkTopics(cfg, d.ruleset.Sources, d.program), db.checkMoves(ctx, d), err,
+		db.cdc.Preflight(ctx, d.program.Needs()))
 }
 
 func addedOverHTTP(sourceName string) bool { return strings.HasPrefix(sourceName, apiPrefix) }

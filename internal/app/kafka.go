@@ -56,9 +56,6 @@ func outputTopics(program *engine.Program) (names []string) {
 
 // checkTopics refuses the topics and schemas that could never work. It connects to nothing.
 func checkTopics(cfg *config.Config, sources []engine.Source, program *engine.Program) error {
-	if cfg.Cluster.Enabled {
-		return errors.New("cluster.enabled is not supported yet")
-	}
 	var problems []error
 	for _, need := range program.Needs().Topics {
 		at := spanOf(sources, need.Topic)

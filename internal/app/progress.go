@@ -103,7 +103,11 @@ func (p *progress) standBy() {
 
 func (p *progress) recoverFrom(err error) {
 	p.log.Error("the pipeline failed, and starts again from its checkpoint", "error", err)
-	p.update(func() { p.role, p.reason = status.Starting, "recovering from a failure; see the log" })
+	p.starting("recovering from a failure; see the log")
+}
+
+func (p *progress) starting(reason string) {
+	p.update(func() { p.role, p.reason = status.Starting, reason })
 }
 
 func (p *progress) want(cfg *config.Config) { p.update(func() { p.wanted = cfg }) }

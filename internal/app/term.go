@@ -45,20 +45,24 @@ func (s checkpointStore) Lead(ctx context.Context) (pipeline.Session, *pipeline.
 		last.tasks.Wait()
 	}
 	t := &term{instance: s.instance}
-	session, checkpoint, err := s.store.Lead(ctx, mainPipeline, store.SessionOptions{
-		Results: store.NewResultWriter(s.config.Load().Postgres.ResultsSchema, s.log),
-		Committed: func(written store.Written) {
-			s.outbox.Wake(written.Queues)
-			written.Log()
-		},
-		Checkpointed: t.checkpointed,
-	})
+	session, checkpoint, err := s.store.Lead(ctx, mainPipeline, s.sessionOptions(t.checkpointed))
 	if err != nil {
 		return nil, nil, err
 	}
 	t.session = session
 	s.term.Store(t)
 	return session, checkpoint, nil
+}
+
+func (in *instance) sessionOptions(checkpointed func(*pipeline.State, time.Duration, int)) store.SessionOptions {
+	return store.SessionOptions{
+		Results: store.NewResultWriter(in.config.Load().Postgres.ResultsSchema, in.log),
+		Committed: func(written store.Written) {
+			in.outbox.Wake(written.Queues)
+			written.Log()
+		},
+		Checkpointed: checkpointed,
+	}
 }
 
 func (t *term) checkpointed(state *pipeline.State, took time.Duration, bytes int) {
@@ -83,6 +87,7 @@ func (o observer) Leading(ctx context.Context) {
 	o.progress.lead(o.config.Load())
 	t.tasks.Go(func() { o.outbox.Run(t.ctx) })
 	t.tasks.Go(t.followTopics)
+	t.tasks.Go(t.watchPartitions)
 	t.tasks.Go(func() { every(t.ctx, progressInterval, o.progress.logProgress) })
 	t.tasks.Go(func() { every(t.ctx, pruneInterval, func() { t.complain(o.store.PruneKeys(t.ctx)) }) })
 	t.tasks.Go(func() {

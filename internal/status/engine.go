@@ -35,13 +35,18 @@ func Rules(definitions []Definition, stats engine.Stats) []Rule {
 	rules := make([]Rule, 0, len(definitions))
 	for _, d := range definitions {
 		if s := byName[d.ID]; s != nil {
-			rules = append(rules, Rule{d, Counts{
-				Status: string(s.Status), Reason: s.Reason, Seen: s.Seen, Passed: s.Passed, Matches: s.Matches,
-				WindowsClosed: s.WindowsClosed, Aggregations: s.Aggregations, Fired: s.Fired, Suppressed: s.Suppressed,
-				Errors: s.Errors, LastError: s.LastError, Late: s.Late, Future: s.Future, Refused: s.Refused,
-				Groups: s.Groups, Candidates: s.Candidates, WindowEvents: s.WindowEvents, Bytes: s.Bytes,
-			}})
+			rules = append(rules, Rule{d, CountsOf(s)})
 		}
 	}
 	return rules
+}
+
+// CountsOf returns the counts of a rule in one engine.
+func CountsOf(s *engine.RuleStats) Counts {
+	return Counts{
+		Status: string(s.Status), Reason: s.Reason, Seen: s.Seen, Passed: s.Passed, Matches: s.Matches,
+		WindowsClosed: s.WindowsClosed, Aggregations: s.Aggregations, Fired: s.Fired, Suppressed: s.Suppressed,
+		Errors: s.Errors, LastError: s.LastError, Late: s.Late, Future: s.Future, Refused: s.Refused,
+		Groups: s.Groups, Candidates: s.Candidates, WindowEvents: s.WindowEvents, Bytes: s.Bytes,
+	}
 }

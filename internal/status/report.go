@@ -21,11 +21,12 @@ func (i *Instance) ID() string { return i.Host + "/" + i.Address }
 // Report describes an installation: all that watch one database.
 type Report struct {
 	// Instances starts with the leader.
-	Instances            []Instance `json:"instances"`
-	Slot                 Slot       `json:"slot"`
-	Backlogs             []Backlog  `json:"deliveries"`
-	UnacknowledgedAlerts int64      `json:"unacknowledged_alerts"`
-	DatabaseError        string     `json:"database_error,omitempty" doc:"Why the rest describes only the instance that answered"`
+	Instances            []Instance  `json:"instances"`
+	Partitions           []Partition `json:"partitions,omitempty" doc:"Only in cluster mode"`
+	Slot                 Slot        `json:"slot"`
+	Backlogs             []Backlog   `json:"deliveries"`
+	UnacknowledgedAlerts int64       `json:"unacknowledged_alerts"`
+	DatabaseError        string      `json:"database_error,omitempty" doc:"Why the rest describes only the instance that answered"`
 }
 
 // Leader returns the running instance that holds the slot.

@@ -116,6 +116,9 @@ func (s *Store) Report(ctx context.Context, slot string) (r status.Report, err e
 	if r.Instances, err = s.Instances(ctx); err != nil {
 		return r, err
 	}
+	if r.Partitions, err = s.partitions(ctx); err != nil {
+		return r, err
+	}
 	if r.Backlogs, err = s.Backlogs(ctx); err != nil {
 		return r, err
 	}

@@ -46,6 +46,9 @@ func (s *Store) StartAt(ctx context.Context, name string, at pipeline.Cursor, ke
 		if _, err := tx.Exec(ctx, `UPDATE pgcep.installation SET started = true WHERE NOT started`); err != nil {
 			return err
 		}
+		if err := restartPartitions(ctx, tx, at, keepState); err != nil {
+			return err
+		}
 		if keepState {
 			return skipTo(ctx, tx, name, at)
 		}

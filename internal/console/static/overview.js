@@ -2,6 +2,7 @@ import { get } from './api.js';
 import { acknowledge, severity } from './alerts.js';
 import { card, el, link, pill, table } from './dom.js';
 import { bytes, count, rate, seconds, when } from './format.js';
+import { partitions } from './partitions.js';
 import { plot } from './plot.js';
 import { ruleStatus } from './rules.js';
 
@@ -59,6 +60,7 @@ export function overview() {
     ['Fired', (r) => count(r.fired), 'number'],
   ], 'No rules yet.');
   const instances = instanceTable();
+  const shares = partitions();
   let samples = [];
   const troubled = (rule) => Number(rule.status === 'stopped' || rule.errors > 0);
 
@@ -67,9 +69,11 @@ export function overview() {
       el('div.plots', plots),
       el('div.pair.brief', card('Open alerts', link('alerts', null, 'All alerts'), alerts), card('Rules', link('rules', null, 'All rules'), rules)),
       card('Instances', null, instances),
+      shares,
     ],
     async update(report) {
       instances.show(report.instances);
+      shares.show(report.partitions);
       samples = samples.concat((await get('status/history', { after: samples.at(-1)?.time })).samples).slice(-keptSamples);
       plots.forEach((p) => p.show(samples));
       alerts.show((await get('alerts', { unacknowledged: true, limit: briefRows })).alerts);

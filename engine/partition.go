@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/runtime"
+)
+
+// Repartition turns the checkpoints of engines that ran the program as len(from)
+// partitions into those of count partitions. One partition is an ordinary engine.
+// The engines must all have had their inputs up to the same position.
+func (p *Program) Repartition(limits Limits, from [][]Chunk, count int) ([][]Chunk, error) {
+	whole := New(p, Options{Limits: limits})
+	whole.shards = nil
+	for i, chunks := range from {
+		part, err := Restore(p, Options{Limits: limits, Partition: Partition{i, len(from)}}, chunks)
+		if err != nil {
+			return nil, err
+		}
+		whole.shards = append(whole.shards, part.shards...)
+	}
+	state := runtime.StateOf(whole.shards)
+	for _, shard := range whole.shards[1:] {
+		// A partition reaches its caps alone, and then reports no absence for that stretch.
+		for name, own := range runtime.StateOf([]*runtime.Runtime{shard}).Nodes {
+			if home, ok := state.Nodes[name]; !ok || own.BlindAt > home.BlindAt {
+				state.Nodes[name] = own
+			}
+		}
+	}
+	if err := whole.reshard(state, 1); err != nil {
+		return nil, err
+	}
+	all, to := whole.Checkpoint(true), make([][]Chunk, count)
+	for i := range to {
+		part, err := Restore(p, Options{Limits: limits, Partition: Partition{i, count}}, all)
+		if err != nil {
+			return nil, err
+		}
+		to[i] = slices.DeleteFunc(part.Checkpoint(true), func(c Chunk) bool { return len(c.Data) == 0 })
+	}
+	return to, nil
+}
+
+// Moved names the rules that keep their state from the program before, but whose keys are
+// spread over partitions in only one of the two. Replace cannot take state to another partition.
+func (p *Program) Moved(before *Program) (rules []string) {
+	spread := map[string]bool{}
+	for _, r := range before.plan.Rules {
+		if r.Problem == nil && !r.Source.Disabled {
+			spread[r.Identity] = r.Shardable
+		}
+	}
+	for _, r := range p.plan.Rules {
+		was, kept := spread[r.Identity]
+		if kept && was != r.Shardable && r.Problem == nil && !r.Source.Disabled && (r.Window != nil || r.Match != nil || r.Gate != nil) {
+			rules = append(rules, r.Name)
+		}
+	}
+	return rules
+}

@@ -1,0 +1,195 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/internal/cluster"
+	"github.com/pgcep/pgcep/internal/kafka"
+	"github.com/pgcep/pgcep/internal/pipeline"
+	"github.com/pgcep/pgcep/internal/store"
+)
+
+const (
+	// busyPatience outlasts the slot's hold by an instance that has just gone.
+	busyPatience = 3 * time.Second
+	brokerRetry  = 2 * time.Second
+)
+
+var (
+	errOthersRun = errors.New("an instance with the other cluster.enabled is running; stop every instance, then start them with the new setting")
+	errNoBrokers = errors.New("the state is spread over a cluster, whose last events are in Kafka: start once with the kafka block and " +
+		"cluster.enabled: false, which gathers it, or give it up with pgcep reset --discard-state")
+)
+
+// settleLayout returns the layout that the configuration asks for, and carries the state over if it is in the other.
+func (in *instance) settleLayout(ctx context.Context) (layout store.Layout, err error) {
+	clustered := in.config.Load().Cluster.Enabled
+	if layout, err = in.store.Layout(ctx); err != nil || clustered == (layout.Partitions > 0) && clustered == (layout.Generation != 0) {
+		return layout, err
+	}
+	if in.kafka == nil {
+		return layout, errNoBrokers
+	}
+	in.shares.switching.Store(true)
+	defer in.shares.switching.Store(false)
+	err = in.store.Exclusively(ctx, func() error {
+		if layout, err = in.boundLayout(ctx); err != nil || clustered == (layout.Partitions > 0) {
+			return err
+		}
+		var topic kafka.Topic
+		if clustered {
+			if topic, _, err = in.eventsTopic(ctx); err != nil {
+				return err
+			}
+		}
+		if err := in.switchLayout(ctx, layout, topic.Partitions); err != nil {
+			return err
+		}
+		layout, err = in.boundLayout(ctx)
+		return err
+	})
+	return layout, err
+}
+
+// eventsTopic waits for the brokers, and returns the topic with each partition's next offset.
+func (in *instance) eventsTopic(ctx context.Context) (topic kafka.Topic, next []int64, err error) {
+	client, err := in.kafka.Producer(kafka.Events)
+	if err != nil {
+		return topic, nil, err
+	}
+	defer client.Close()
+	for ok := true; ok; ok = pause(ctx, brokerRetry) {
+		if topic, err = in.kafka.Ensure(ctx, client, in.store.Installation(), kafka.Events); err == nil {
+			_, next, err = topic.Offsets(ctx, client)
+		}
+		if err == nil || errors.Is(err, kafka.ErrNoRack) {
+			return topic, next, err
+		}
+		in.log.Warn("the cluster waits for its events topic", "error", err)
+	}
+	return topic, nil, ctx.Err()
+}
+
+// boundLayout returns the stored layout. If that is new or was reset, it first points the partitions at the topic's end.
+func (in *instance) boundLayout(ctx context.Context) (store.Layout, error) {
+	layout, err := in.store.Layout(ctx)
+	if err != nil || layout.Partitions == 0 || layout.Generation != 0 {
+		return layout, err
+	}
+	topic, next, err := in.eventsTopic(ctx)
+	if err != nil {
+		return layout, err
+	}
+	if topic.Partitions < layout.Partitions {
+		return layout, fmt.Errorf("the state is spread over %d partitions, and %s has %d: give it more", layout.Partitions, topic.Name, topic.Partitions)
+	}
+	layout.Generation, layout.Topic, layout.TopicID = 1+rand.Int64N(math.MaxInt32), topic.Name, topic.ID
+	return layout, in.store.Bind(ctx, layout, next)
+}
+
+// switchLayout brings every pipeline of the old layout to one place in the log, and shares the state out anew.
+func (in *instance) switchLayout(ctx context.Context, old store.Layout, partitions int) error {
+	ruleset, err := in.store.Ruleset(ctx, mainPipeline)
+	if err != nil {
+		return err
+	}
+	if ruleset.Serial != "" || old.Partitions > 0 { // else nothing has ever run
+		in.log.Info("catching up before the state is carried over", "from_partitions", old.Partitions, "to_partitions", partitions)
+		if err := in.catchUp(ctx, old); err != nil {
+			return err
+		}
+	}
+	home, err := in.store.State(ctx, mainPipeline)
+	if err != nil {
+		return err
+	}
+	if err := in.drain(ctx, old); err != nil {
+		return err
+	}
+	return in.store.Repartition(ctx, mainPipeline, func(from []*pipeline.Checkpoint) ([][]engine.Chunk, error) {
+		return rearrange(from, home.Cursor, partitions)
+	})
+}
+
+// catchUp runs the home until its own rules have come back through the log, and so past all that any leader before it read.
+func (in *instance) catchUp(ctx context.Context, layout store.Layout) error {
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	err := in.runHome(running, layout, &untilSettled{observer: observer{in}, stop: stop})
+	in.progress.starting("carrying the state over")
+	if cause := context.Cause(running); err == nil && !errors.Is(cause, errSettled) {
+		return cause
+	}
+	return err
+}
+
+var errSettled = errors.New("settled")
+
+// untilSettled stops the pipeline between two batches, where no partition has been sent more than the home has seen.
+type untilSettled struct {
+	observer
+	stop      context.CancelCauseFunc
+	busySince time.Time
+}
+
+func (u *untilSettled) Evaluated(report *pipeline.Report) {
+	if u.observer.Evaluated(report); u.progress.leading() != nil && u.progress.isSettled() {
+		u.stop(errSettled)
+	}
+}
+
+func (u *untilSettled) Interrupted(err error) {
+	switch {
+	case !errors.Is(err, pipeline.ErrBusy):
+		u.observer.Interrupted(err)
+	case u.busySince.IsZero():
+		u.busySince = time.Now()
+	case time.Since(u.busySince) > busyPatience:
+		u.stop(errOthersRun)
+	}
+}
+
+// drain runs every partition here, up to the end of the topic.
+func (in *instance) drain(ctx context.Context, layout store.Layout) error {
+	tasks, draining := errgroup.WithContext(ctx)
+	for number := range layout.Partitions {
+		tasks.Go(func() error {
+			running, stop := context.WithCancel(draining)
+			defer stop()
+			return in.runPartition(running, &cluster.Partition{Log: in.eventsLog(layout), Number: number, CaughtUp: stop})
+		})
+	}
+	return cmp.Or(tasks.Wait(), ctx.Err())
+}
+
+// rearrange refuses checkpoints that are not all at rest at the home's cursor, as they are unless another instance has run.
+func rearrange(from []*pipeline.Checkpoint, home pipeline.Cursor, partitions int) ([][]engine.Chunk, error) {
+	end := home.Position
+	end.Item = math.MaxUint32 // a cursor does not count the events of a pushed batch
+	var chunks [][]engine.Chunk
+	for i, c := range from {
+		reached := c.State.Cursor.Position
+		if reached.Item = math.MaxUint32; i == 0 && c.State.Cursor != home || reached.Compare(end) > 0 || c.Emitted.Position.Compare(reached) > 0 {
+			return nil, errOthersRun
+		}
+		chunks = append(chunks, c.State.Chunks)
+	}
+	if len(from) == 1 && len(chunks[0]) == 0 {
+		return make([][]engine.Chunk, partitions+1), nil
+	}
+	ruleset := from[0].State.Ruleset
+	program, err := ruleset.Compile()
+	if err != nil {
+		return nil, err
+	}
+	return program.Repartition(ruleset.Limits, chunks, partitions+1)
+}

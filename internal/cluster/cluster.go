@@ -1,0 +1,55 @@
+// Package cluster spreads the rules' keys over the partitions of a Kafka topic.
+//
+// The pipeline that reads the slot is the home: it runs whatever cannot be split
+// by key, and one share of the keys. A Relay stands between it and the slot, and hands
+// it a batch only once Kafka has acknowledged the other shares of that batch. So the
+// topic holds all that the slot has been allowed to forget.
+//
+// Each partition of the topic is the log of one ordinary pipeline. A relay starts
+// again from the home's checkpoint, so a partition may hold inputs twice, and its
+// reader passes over each position that it has seen. It cannot lack one, because a
+// relay writes to a partition only after its last write there was acknowledged.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/internal/kafka"
+	"github.com/pgcep/pgcep/internal/pipeline"
+	"github.com/pgcep/pgcep/internal/store"
+)
+
+// ErrGap means that the topic no longer holds inputs which a partition has yet to see.
+var ErrGap = errors.New("the events topic has lost records")
+
+func gap(format string, args ...any) error {
+	return pipeline.Fatal(fmt.Errorf("%w: %s; stop every instance, and run pgcep reset to go on without them", ErrGap, fmt.Sprintf(format, args...)))
+}
+
+// Log is the events topic of one generation.
+type Log struct {
+	Brokers *kafka.Brokers
+	store.Layout
+}
+
+// Home stands for the slot's pipeline where a partition's number is asked for.
+const Home = -1
+
+// Share returns the keys of a partition, or of Home, as the engine counts them.
+func Share(layout store.Layout, partition int) engine.Partition {
+	return engine.Partition{Index: partition + 1, Count: layout.Partitions + 1}
+}
+
+// find returns the topic, provided that it is still the one that the checkpoints point into.
+func (l Log) find(ctx context.Context, client *kgo.Client) (kafka.Topic, error) {
+	topic, err := kafka.Describe(ctx, client, l.Topic)
+	if errors.Is(err, kafka.ErrNoTopic) || err == nil && (topic.ID != l.TopicID || topic.Partitions < l.Partitions) {
+		return topic, gap("%s was deleted", l.Topic)
+	}
+	return topic, err
+}

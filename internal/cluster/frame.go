@@ -1,0 +1,100 @@
+package cluster
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"maps"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/event"
+)
+
+const (
+	magic  = "pgcep\x00"
+	format = 1
+	// partBytes keeps a record under Kafka's default limit of 1 MB, whatever the size of a row.
+	partBytes = 512 << 10
+)
+
+// frame is one record: the magic, the format, these fields as varints, and a part of a message.
+type frame struct {
+	generation uint64
+	messageID
+	// after is the end of the writer's message before this one, or zero for its first.
+	after event.Position
+	// With no parts, data is doubts as JSON, which have no position.
+	part, parts uint64
+	data        []byte
+}
+
+type messageID struct {
+	// writer is one term of one relay. A deposed one may still be writing.
+	writer uint64
+	end    event.Position
+}
+
+func (f *frame) encode() []byte {
+	dst := append(append(make([]byte, 0, len(f.data)+96), magic...), format)
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, f.generation), f.writer)
+	dst = appendPosition(appendPosition(dst, f.end), f.after)
+	return append(binary.AppendUvarint(binary.AppendUvarint(dst, f.part), f.parts), f.data...)
+}
+
+// parseFrame returns nil for a record that no relay wrote.
+func parseFrame(record []byte) (*frame, error) {
+	rest, ours := bytes.CutPrefix(record, []byte(magic))
+	if !ours {
+		return nil, nil
+	}
+	s := scanner{rest: rest}
+	if version := s.number(); version > format {
+		return nil, fmt.Errorf("%w (format %d)", engine.ErrNewerFormat, version)
+	}
+	f := &frame{generation: s.number(), messageID: messageID{s.number(), s.position()}, after: s.position(), part: s.number(), parts: s.number()}
+	if f.data = s.rest; s.failed {
+		return nil, gap("a record cannot be read")
+	}
+	return f, nil
+}
+
+// assembler puts one partition's messages together.
+type assembler map[messageID]*partial
+
+type partial struct {
+	// offset is that of the first part.
+	offset int64
+	parts  uint64
+	data   []byte
+}
+
+// add takes the frame at an offset, when the reader is at a position, and returns the message that it completes.
+func (a assembler) add(f *frame, offset int64, at event.Position) []byte {
+	switch {
+	case f.end.Compare(at) <= 0:
+		return nil
+	case f.parts == 1:
+		return f.data
+	}
+	p := a[f.messageID]
+	if p == nil && f.part == 0 {
+		p = &partial{offset: offset}
+		a[f.messageID] = p
+	}
+	if p == nil || f.part != p.parts { // a part that was sent twice
+		return nil
+	}
+	if p.data, p.parts = append(p.data, f.data...), p.parts+1; p.parts < f.parts {
+		return nil
+	}
+	return p.data
+}
+
+// resumeAt returns where reading would have to start again, at a position and with next the next offset.
+func (a assembler) resumeAt(at event.Position, next int64) int64 {
+	maps.DeleteFunc(a, func(id messageID, _ *partial) bool { return id.end.Compare(at) <= 0 })
+	for _, p := range a {
+		next = min(next, p.offset)
+	}
+	return next
+}

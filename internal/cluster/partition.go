@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/internal/kafka"
+	"github.com/pgcep/pgcep/internal/pipeline"
+)
+
+// Partition is one partition of the log as a pipeline.Source. A cursor's Token is an offset.
+type Partition struct {
+	Log
+	Number int
+	// CaughtUp, if set, is called in place of waiting for records that the topic did not have at Open.
+	CaughtUp func()
+
+	// Offset is that of the next record, Lag counts the records from there on, and Events those events that were read.
+	Offset, Lag, Events atomic.Int64
+}
+
+// Open asks the brokers first, so that an instance which cannot reach them takes the partition from nobody.
+func (p *Partition) Open(ctx context.Context) (pipeline.Stream, error) {
+	client, err := p.Brokers.Consumer(kafka.Events, kgo.KeepControlRecords())
+	if err != nil {
+		return nil, err
+	}
+	var first, next []int64
+	topic, err := p.find(ctx, client)
+	if err == nil {
+		first, next, err = topic.Offsets(ctx, client)
+	}
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	return &partitionStream{Partition: p, client: client, first: first[p.Number], end: next[p.Number], reader: newReader(uint64(p.Generation))}, nil
+}
+
+type partitionStream struct {
+	*Partition
+	client *kgo.Client
+	// first and end are the partition's offsets at Open, and high the last end that a fetch told of.
+	first, end, high int64
+	fetched          []*kgo.Record
+	reader           *reader
+}
+
+func (s *partitionStream) Resume(ctx context.Context, at pipeline.Cursor) error {
+	offset := int64(at.Token)
+	if offset > s.end { // the last owner may have read on since Open
+		_, next, err := kafka.Topic{Name: s.Topic, Partitions: s.Partitions}.Offsets(ctx, s.client)
+		if err != nil {
+			return err
+		}
+		s.end = next[s.Number]
+	}
+	if offset < s.first || offset > s.end {
+		return gap("partition %d is to go on at offset %d, and has only %d to %d", s.Number, offset, s.first, s.end)
+	}
+	s.reader.position, s.reader.next, s.high = at.Position, offset, s.end
+	s.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{s.Topic: {int32(s.Number): kgo.NewOffset().At(offset)}})
+	return nil
+}
+
+func (s *partitionStream) Next(ctx context.Context) (*pipeline.Batch, error) {
+	s.Offset.Store(s.reader.next)
+	s.Lag.Store(max(s.high-s.reader.next, 0))
+	if s.CaughtUp != nil && s.reader.next >= s.end {
+		s.CaughtUp()
+	}
+	for len(s.fetched) == 0 {
+		fetches := s.client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return nil, fmt.Errorf("read partition %d of the events topic: %w", s.Number, err)
+		}
+		fetches.EachPartition(func(p kgo.FetchTopicPartition) { s.high = p.HighWatermark })
+		s.fetched = fetches.Records()
+	}
+	batch, rest, err := s.reader.read(s.fetched)
+	if err != nil {
+		return nil, fmt.Errorf("partition %d, offset %d: %w", s.Number, rest[0].Offset, err)
+	}
+	s.fetched = rest
+	s.Events.Add(int64(len(s.reader.events)))
+	return batch, nil
+}
+
+func (s *partitionStream) Close() { s.client.Close() }
+
+// The relay's heartbeats move the clock, Kafka forgets by age, and only the home loads tables.
+
+func (s *partitionStream) SetNeeds(engine.Needs)                               {}
+func (s *partitionStream) WakeAt(int64)                                        {}
+func (s *partitionStream) Confirm(pipeline.Cursor)                             {}
+func (s *partitionStream) Snapshot(context.Context) (pipeline.Snapshot, error) { return nil, nil }
+
+// Quiet is a partition's session without the system alerts that the home raises too: all but those of its own caps.
+type Quiet struct{ pipeline.Session }
+
+// Write implements pipeline.Session.
+func (q Quiet) Write(ctx context.Context, results []*event.Result) error {
+	kept := make([]*event.Result, 0, len(results))
+	for _, r := range results {
+		if !r.System || r.Actions[0].Severity == "warning" {
+			kept = append(kept, r)
+		}
+	}
+	return q.Session.Write(ctx, kept)
+}

@@ -1,0 +1,88 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pgcep/pgcep/internal/kafka"
+	"github.com/pgcep/pgcep/internal/pipeline"
+)
+
+// Relay is the slot as the home's pipeline.Source.
+type Relay struct {
+	Log
+	Slot pipeline.Source
+	// Home returns the last report of the pipeline that reads the relay.
+	Home func() *pipeline.Report
+}
+
+// Open implements pipeline.Source.
+func (r Relay) Open(ctx context.Context) (pipeline.Stream, error) {
+	slot, err := r.Slot.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The slot forgets what is acknowledged, so no setting may weaken that.
+	client, err := r.Brokers.Producer(kafka.Events, kgo.RequiredAcks(kgo.AllISRAcks()),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(partBytes+partBytes/2))
+	if err != nil {
+		slot.Close()
+		return nil, err
+	}
+	stream := &relayStream{Stream: slot, relay: r, client: client, splitter: newSplitter(r.Partitions, uint64(r.Generation), rand.Uint64())}
+	if _, err := r.find(ctx, client); err != nil {
+		stream.Close()
+		return nil, err
+	}
+	return stream, nil
+}
+
+type relayStream struct {
+	pipeline.Stream
+	relay    Relay
+	client   *kgo.Client
+	splitter *splitter
+}
+
+func (s *relayStream) Next(ctx context.Context) (*pipeline.Batch, error) {
+	batch, err := s.Stream.Next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	records := s.splitter.split(batch, s.relay.Home())
+	for part := 0; ; part++ {
+		var wave []*kgo.Record
+		for p := range records {
+			if part < len(records[p]) {
+				wave = append(wave, &kgo.Record{Topic: s.relay.Topic, Partition: int32(p), Value: records[p][part]})
+			}
+		}
+		if wave == nil {
+			return batch, nil
+		}
+		if err := s.produce(ctx, wave); err != nil {
+			return nil, fmt.Errorf("write to the events topic: %w", err)
+		}
+	}
+}
+
+func (s *relayStream) produce(ctx context.Context, wave []*kgo.Record) error {
+	ctx, cancel := context.WithTimeout(ctx, kafka.Timeout)
+	defer cancel()
+	// A request in flight outlasts its context, and only closing the client ends it.
+	defer context.AfterFunc(ctx, s.client.Close)()
+	err := s.client.ProduceSync(ctx, wave...).FirstErr()
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("the brokers did not answer within %s", kafka.Timeout)
+	}
+	return err
+}
+
+func (s *relayStream) Close() {
+	s.client.Close()
+	s.Stream.Close()
+}
