@@ -186,3 +186,13 @@ func checkKillsInsideABurst(t *testing.T, timers, kills int) {
 }
 
 func TestKillsInsideABurstOfTimers(t *testing.T) { checkKillsInsideABurst(t, 30_000, 1) }
+
+// Postgres refuses to update or delete in a table with no key while any publication, such as Debezium's, has it.
+func TestBesideAPublicationForAllTables(t *testing.T) {
+	l := newLedger(t)
+	l.DB.Exec(`CREATE PUBLICATION neighbour FOR ALL TABLES`)
+	l.open()
+	l.audit()
+	requireText(t, l.DB, "NULL", `SELECT array_agg(relname) FROM pg_class c WHERE relnamespace = 'pgcep'::regnamespace AND relkind = 'r'
+		AND relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)`)
+}
