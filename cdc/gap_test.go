@@ -149,12 +149,23 @@ func TestAStalledConnectionEndsTheStreamAndFreesTheSlot(t *testing.T) {
 	t.Parallel()
 	db := pgtest.NewDatabase(t)
 	link := pgtest.NewLink(db, 0)
-	db.URL += "&wal_sender_timeout=500ms"
+	db.URL += "&wal_sender_timeout=2s"
 	r := watchOn(t, db, orders, "orders")
+	r.next()
 	link.Stall()
 	contains(t, r.failure(), "the server has sent nothing")
 	r.Await("SELECT NOT active FROM pg_replication_slots WHERE slot_name = $1", r.Slot)
 	link.Resume()
+
+	// In case the server was only busy, the next stream waits longer, until it gets somewhere.
+	r.open(r.cursor)
+	if r.source.silences.Load() != 1 {
+		t.Error("the silence was forgotten")
+	}
+	r.drain()
+	if r.stream.Confirm(r.cursor); r.source.silences.Load() != 0 {
+		t.Error("the silence still counts")
+	}
 }
 
 func TestFindingsAreToldOnceThroughTheLog(t *testing.T) {

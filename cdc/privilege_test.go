@@ -193,3 +193,13 @@ func TestTheScriptWorksForAnAdministratorWhoIsNoSuperuser(t *testing.T) {
 	r.recheck("identity_lost orders")
 	admin.Exec("DELETE FROM orders")
 }
+
+func TestANeighboursPublicationOfAllTablesDrawsAWarning(t *testing.T) {
+	t.Parallel()
+	r := watch(t, orders+"CREATE PUBLICATION everything FOR ALL TABLES", "orders")
+	if !r.logged.contains("publication everything is FOR ALL TABLES") {
+		t.Error("no warning")
+	}
+	r.Exec("INSERT INTO orders VALUES (1)")
+	r.expect("INSERT orders id=1 total=null")
+}

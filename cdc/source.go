@@ -41,6 +41,9 @@ type Source struct {
 	upkeep sync.Mutex
 	// stream is the latest one opened.
 	stream atomic.Pointer[Stream]
+	// silences counts the streams that ended for a silent server since the checkpoint last moved.
+	silences     atomic.Uint32
+	warnOfCopies sync.Once
 }
 
 // New does no I/O. Further connections are made with the pool's settings.

@@ -17,7 +17,8 @@ import (
 const (
 	maxStatusInterval = time.Second
 	// A busy server answers only every half wal_sender_timeout, so one that is silent for this many is gone.
-	silentTimeouts = 4
+	silentTimeouts      = 4
+	maxSilenceDoublings = 8
 	// abandonedAfter frees the slot of a pipeline that hangs. It allows for loading a large lookup.
 	abandonedAfter = 10 * time.Minute
 	// A server that is shutting down asks for a reply as soon as it has the last one.
@@ -44,6 +45,9 @@ func (st *Stream) Confirm(c Cursor) {
 			return
 		}
 		if st.status.confirmed.CompareAndSwap(old, c.LSN) {
+			if old != 0 { // the first is only where the stream resumed
+				st.source.silences.Store(0)
+			}
 			nudge(st.status.wake)
 			return
 		}
@@ -101,7 +105,9 @@ func (st *Stream) reportStatus() error {
 				quiet = time.Duration(st.socket.quietTicks.Add(1)) * interval
 			}
 		}
-		if quiet > silentTimeouts*timeout {
+		// Before 16, decoding a large table rewrite is silent throughout. A fixed limit would never get past it.
+		if quiet > silentTimeouts*timeout<<min(st.source.silences.Load(), maxSilenceDoublings) {
+			st.source.silences.Add(1)
 			return fmt.Errorf("the server has sent nothing for %s", quiet)
 		}
 		if time.Now().UnixNano()-st.lastNext.Load() > int64(abandonedAfter) {

@@ -53,6 +53,9 @@ func (s *Source) Preflight(ctx context.Context, needs plan.Needs) error {
 	if err != nil {
 		return err
 	}
+	if warning, found := v.State.Server.CopiedElsewhere(); found {
+		s.warnOfCopies.Do(func() { s.log.Warn(warning.Error()) })
+	}
 	replication, replicationErr := s.ReplicationProblems(ctx, &v.State.Server)
 	graphs, graphsErr := s.GraphProblems(ctx)
 	return errors.Join(joinProblems(slices.Concat(v.State.Problems(v.Want), replication, graphs)), replicationErr, graphsErr)

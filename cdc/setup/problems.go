@@ -100,6 +100,15 @@ func (v *Server) SynchronousStandby() (Problem, bool) {
 	}, found
 }
 
+// CopiedElsewhere reports whether somebody else's publication takes in pgcep's tables. It is only a warning.
+func (v *Server) CopiedElsewhere() (Problem, bool) {
+	return Problem{
+		What: fmt.Sprintf("publication %s is FOR ALL TABLES, so it also sends pgcep's own tables and its result tables, "+
+			"and a Postgres subscriber that lacks them stops", v.AllTablesPublications),
+		Advice: "create those tables on the subscriber too, or publish by schema or by list",
+	}, v.AllTablesPublications != ""
+}
+
 // ReplicationGrant returns the SQL that lets a role open replication connections.
 func (v *Server) ReplicationGrant(role string) string {
 	if v.RDS {

@@ -44,6 +44,8 @@ type Server struct {
 	SynchronousStandbyNames string
 	// MaxSlotWALKeepSize is "-1" if a slot may keep any amount of WAL.
 	MaxSlotWALKeepSize string
+	// AllTablesPublications names the publications that are FOR ALL TABLES, or is empty.
+	AllTablesPublications string
 }
 
 // Slot describes the replication slot.
@@ -112,7 +114,8 @@ SELECT current_setting('server_version_num')::int / 10000, current_database(), c
   current_setting('max_replication_slots')::int, (SELECT count(*) FROM pg_replication_slots WHERE NOT temporary),
   current_setting('max_wal_senders')::int, (SELECT count(*) FROM pg_stat_replication),
   current_setting('synchronous_standby_names'), current_setting('max_slot_wal_keep_size'),
-  coalesce((SELECT oid FROM pg_class WHERE relnamespace = n.oid AND relname = 'inbox'), 0)
+  coalesce((SELECT oid FROM pg_class WHERE relnamespace = n.oid AND relname = 'inbox'), 0),
+  (SELECT coalesce(string_agg(pubname, ', ' ORDER BY pubname), '') FROM pg_publication WHERE puballtables)
 FROM (SELECT) one LEFT JOIN pg_namespace n ON n.nspname = 'pgcep'`
 
 // Inspect changes nothing and needs no privilege.
@@ -122,7 +125,7 @@ func Inspect(ctx context.Context, db catalog.DB, slot string) (*State, error) {
 	v := &s.Server
 	err := db.QueryRow(ctx, serverSQL).Scan(&v.Version, &v.Database, &v.Role, &v.Superuser, &v.RDS, &v.InRecovery,
 		&v.CanCreate, &v.SchemaExists, &v.SchemaWritable, &v.SchemaOwned, &v.WALLevel, &v.MaxSlots, &v.UsedSlots,
-		&v.MaxSenders, &v.UsedSenders, &v.SynchronousStandbyNames, &v.MaxSlotWALKeepSize, &s.Inbox)
+		&v.MaxSenders, &v.UsedSenders, &v.SynchronousStandbyNames, &v.MaxSlotWALKeepSize, &s.Inbox, &v.AllTablesPublications)
 	if err != nil {
 		return nil, fmt.Errorf("read the server's settings: %w", err)
 	}

@@ -25,6 +25,9 @@ func (r *Report) checkSettings(state *setup.State, want setup.Want) {
 	if r.problems("settings", state.SettingProblems(want)) {
 		r.note("settings", OK, "wal_level is logical, and %d of %d replication slots are in use", server.UsedSlots, server.MaxSlots)
 	}
+	if p, found := server.CopiedElsewhere(); found {
+		r.add(Check{Subject: "settings", Status: Warning, Message: p.What, Advice: p.Advice})
+	}
 	if server.MaxSlotWALKeepSize == "-1" {
 		r.add(Check{
 			Subject: "settings", Status: Warning,
