@@ -90,67 +90,71 @@ linters:
           files: ["${base-path}/engine/*.go"]
           deny: *project
           allow:
-            - github.com/pgcep/pgcep/engine/internal/
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/op$
             - github.com/pgcep/pgcep/engine/plan$
             - github.com/pgcep/pgcep/engine/ruledef$
-            - github.com/pgcep/pgcep/engine/runtime$
             - github.com/pgcep/pgcep/engine/syntax$
+            - github.com/pgcep/pgcep/engine/internal/op$
+            - github.com/pgcep/pgcep/engine/internal/runtime$
         engine-leaves:
           list-mode: lax
-          files: ["${base-path}/engine/event/**", "${base-path}/engine/syntax/**"]
+          files: ["${base-path}/engine/event/**", "${base-path}/engine/syntax/**", "${base-path}/engine/internal/jsontext/**", "${base-path}/engine/internal/number/**", "${base-path}/engine/internal/timetext/**", "${base-path}/engine/internal/scalar/**"]
           deny: *project
           allow:
-            - github.com/pgcep/pgcep/engine/internal/
             - github.com/pgcep/pgcep/engine/event$
+            - github.com/pgcep/pgcep/engine/internal/jsontext$
+            - github.com/pgcep/pgcep/engine/internal/number$
+            - github.com/pgcep/pgcep/engine/internal/timetext$
         engine-front:
           list-mode: lax
           files: ["${base-path}/engine/ruledef/**", "${base-path}/engine/plan/**"]
           deny: *project
           allow:
-            - github.com/pgcep/pgcep/internal/yamldoc$
-            - github.com/pgcep/pgcep/engine/internal/
             - github.com/pgcep/pgcep/engine/event$
+            - github.com/pgcep/pgcep/engine/internal/jsontext$
+            - github.com/pgcep/pgcep/engine/internal/number$
+            - github.com/pgcep/pgcep/engine/internal/timetext$
+            - github.com/pgcep/pgcep/engine/internal/scalar$
             - github.com/pgcep/pgcep/engine/syntax$
             - github.com/pgcep/pgcep/internal/yamldoc$
         engine-compiled:
           list-mode: lax
-          files: ["${base-path}/engine/expr/**", "${base-path}/engine/agg/**", "${base-path}/engine/template/**", "${base-path}/engine/op/**"]
+          files: ["${base-path}/engine/internal/expr/**", "${base-path}/engine/internal/agg/**", "${base-path}/engine/internal/template/**", "${base-path}/engine/internal/op/**"]
           deny: *project
           allow:
-            - github.com/pgcep/pgcep/engine/internal/
-            - github.com/pgcep/pgcep/engine/agg$
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/expr$
+            - github.com/pgcep/pgcep/engine/internal/jsontext$
+            - github.com/pgcep/pgcep/engine/internal/number$
+            - github.com/pgcep/pgcep/engine/internal/timetext$
+            - github.com/pgcep/pgcep/engine/internal/agg$
+            - github.com/pgcep/pgcep/engine/internal/expr$
+            - github.com/pgcep/pgcep/engine/internal/scalar$
             - github.com/pgcep/pgcep/engine/plan$
         engine-operators:
           list-mode: lax
-          files: ["${base-path}/engine/window/**", "${base-path}/engine/pattern/**", "${base-path}/engine/join/**"]
+          files: ["${base-path}/engine/internal/window/**", "${base-path}/engine/internal/pattern/**", "${base-path}/engine/internal/join/**"]
           deny: *project
           allow:
-            - github.com/pgcep/pgcep/engine/internal/
-            - github.com/pgcep/pgcep/engine/agg$
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/expr$
-            - github.com/pgcep/pgcep/engine/op$
             - github.com/pgcep/pgcep/engine/plan$
             - github.com/pgcep/pgcep/engine/syntax$
+            - github.com/pgcep/pgcep/engine/internal/agg$
+            - github.com/pgcep/pgcep/engine/internal/expr$
+            - github.com/pgcep/pgcep/engine/internal/op$
+            - github.com/pgcep/pgcep/engine/internal/scalar$
         engine-runtime:
           list-mode: lax
-          files: ["${base-path}/engine/runtime/**"]
+          files: ["${base-path}/engine/internal/runtime/**"]
           deny: *project
           allow:
-            - github.com/pgcep/pgcep/engine/internal/
-            - github.com/pgcep/pgcep/engine/agg$
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/expr$
-            - github.com/pgcep/pgcep/engine/join$
-            - github.com/pgcep/pgcep/engine/op$
-            - github.com/pgcep/pgcep/engine/pattern$
             - github.com/pgcep/pgcep/engine/plan$
-            - github.com/pgcep/pgcep/engine/template$
-            - github.com/pgcep/pgcep/engine/window$
+            - github.com/pgcep/pgcep/engine/internal/expr$
+            - github.com/pgcep/pgcep/engine/internal/join$
+            - github.com/pgcep/pgcep/engine/internal/op$
+            - github.com/pgcep/pgcep/engine/internal/pattern$
+            - github.com/pgcep/pgcep/engine/internal/template$
+            - github.com/pgcep/pgcep/engine/internal/window$
         sinks:
           list-mode: lax
           files: ["${base-path}/sinks/**"]

@@ -8,8 +8,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/pgcep/pgcep/engine/op"
-	"github.com/pgcep/pgcep/engine/runtime"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/internal/runtime"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/pgcep/pgcep/engine/op"
+	"github.com/pgcep/pgcep/engine/internal/op"
 )
 
 var (

@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/op"
-	"github.com/pgcep/pgcep/engine/runtime"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/internal/runtime"
 )
 
 // Limits caps the state of each rule, lookup, named window and table. Zero means the default.

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/pgcep/pgcep/engine/runtime"
+	"github.com/pgcep/pgcep/engine/internal/runtime"
 )
 
 // Repartition turns the checkpoints of engines that ran the program as len(from)

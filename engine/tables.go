@@ -2,8 +2,8 @@ package engine
 
 import (
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/op"
-	"github.com/pgcep/pgcep/engine/runtime"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/internal/runtime"
 )
 
 // TableLoad is a table whose present rows some rules wait for.
@@ -53,5 +53,23 @@ func (e *Engine) Gap(collection string) {
 func (e *Engine) Stop(rule, why string) {
 	for _, shard := range e.shards {
 		shard.Stop(rule, why)
+	}
+}
+
+// Doubt says that changes of a table may be missing from the inputs up to a time.
+type Doubt struct {
+	// Collection is empty for every event.
+	Collection string
+	// Until is in microseconds since the Unix epoch, and may lie ahead of the clock.
+	Until int64
+	// ChangesOnly means that every insert is there, and only updates and deletes may be missing.
+	ChangesOnly bool
+}
+
+// Doubt keeps the rules that read the table from reporting an absence that begins
+// by d.Until. It is for a gap that is learnt of while older inputs are still to come.
+func (e *Engine) Doubt(d Doubt) {
+	for _, shard := range e.shards {
+		shard.Doubt(d.Collection, d.Until, d.ChangesOnly)
 	}
 }

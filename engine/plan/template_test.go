@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/expr"
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/template"
 	"github.com/pgcep/pgcep/engine/plan"
-	"github.com/pgcep/pgcep/engine/template"
 )
 
 var templateScope = plan.Row{Schema: event.NewSchema("x", "total", "nothing", "unsent", "json_payload")}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/pgcep/pgcep/engine/agg"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/expr"
+	"github.com/pgcep/pgcep/engine/internal/agg"
+	"github.com/pgcep/pgcep/engine/internal/expr"
 	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/internal/pgtest"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/expr"
+	"github.com/pgcep/pgcep/engine/internal/expr"
 	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/engine/syntax"
 )

@@ -1,0 +1,254 @@
+// Package agg computes aggregates incrementally.
+//
+// Sums are exact even for floats, so a value never depends on the order in
+// which states were added to or merged.
+package agg
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/number"
+	"github.com/pgcep/pgcep/engine/internal/scalar"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// State is one aggregate of one group. The zero State is empty.
+type State struct {
+	// count is the number of inputs or, for FIRST and LAST, the sequence number of value.
+	count uint64
+	// value is the chosen input, or the leading part of a sum.
+	value event.Value
+	// low is what rounding has left out of a float sum's value.
+	low  float64
+	more *extra
+}
+
+// extra holds what the common aggregates usually do without.
+type extra struct {
+	spill spill
+	// durations counts the inputs that were durations. They are summed as microseconds.
+	durations uint64
+	squares   *State
+	items     []item
+	sorted    int // how many of items are known to be in order
+	distinct  map[string]*uint64
+	buckets   []bucket
+	// bytes is the size of items, distinct or buckets.
+	bytes int
+}
+
+// stateBytes is the size of a State.
+const stateBytes = 56
+
+func (st *State) extra() *extra {
+	if st.more == nil {
+		st.more = &extra{}
+	}
+	return st.more
+}
+
+// function is one kind of aggregate. It never sees NULL.
+type function interface {
+	add(st *State, v event.Value, seq uint64) (grew int)
+	merge(into, from *State)
+	result(st *State) (event.Value, error)
+	// size is what st holds beyond stateBytes.
+	size(st *State) int
+	write(dst []byte, st *State) []byte
+	read(r *reader, st *State)
+}
+
+// retractable is a function that can take back its oldest input.
+type retractable interface {
+	remove(st *State, v event.Value)
+}
+
+// Set is the aggregates of a rule. Its methods take one State and one input for
+// each. Only one goroutine may use it.
+type Set struct {
+	specs     []*plan.Aggregate
+	functions []function
+	inputs    []expr.Func
+}
+
+// NewSet compiles aggregates.
+func NewSet(specs []*plan.Aggregate) *Set {
+	s := &Set{specs: specs}
+	for _, spec := range specs {
+		s.functions = append(s.functions, newFunction(spec))
+		s.inputs = append(s.inputs, compileInput(spec))
+	}
+	return s
+}
+
+func newFunction(spec *plan.Aggregate) (f function) {
+	switch spec.Func {
+	case "count":
+		f = counter{}
+	case "sum", "avg":
+		f = summer{average: spec.Func == "avg"}
+	case "min", "max":
+		f = extreme{greatest: spec.Func == "max"}
+	case "first", "last":
+		f = endmost{last: spec.Func == "last"}
+	case "collect":
+		f = collector{}
+	case "percentile":
+		f = percentile{fraction: fractionOf(spec.Percentile)}
+	case "approx_percentile":
+		f = sketch{fraction: fractionOf(spec.Percentile)}
+	default:
+		f = spread{root: strings.HasPrefix(spec.Func, "stddev"), population: strings.HasSuffix(spec.Func, "_pop")}
+	}
+	if spec.Distinct {
+		return &distinct{inner: f, countOnly: spec.Func == "count"}
+	}
+	return f
+}
+
+func compileInput(spec *plan.Aggregate) expr.Func {
+	input := func([]event.Value) (event.Value, error) { return event.Bool(true), nil }
+	if spec.Arg != nil {
+		input = expr.Compile(spec.Arg)
+	}
+	switch spec.Func {
+	case "count", "min", "max", "first", "last", "collect":
+	default:
+		input = asQuantity(input, spec)
+	}
+	if spec.Filter == nil {
+		return input
+	}
+	passes := expr.CompilePredicate(spec.Filter)
+	return func(row []event.Value) (event.Value, error) {
+		if ok, err := passes(row); !ok {
+			return event.Null(), err
+		}
+		return input(row)
+	}
+}
+
+// asQuantity makes input give a number, a duration or NULL.
+func asQuantity(input expr.Func, spec *plan.Aggregate) expr.Func {
+	takesDurations := !strings.HasPrefix(spec.Func, "variance")
+	want := scalar.Number
+	if spec.Arg.Kind == event.KindDuration {
+		want = scalar.Duration
+	}
+	return func(row []event.Value) (event.Value, error) {
+		v, err := input(row)
+		if err != nil || v.Kind().IsNumber() || takesDurations && v.Kind() == event.KindDuration {
+			return v, err
+		}
+		if v, err = want.Convert(v); err != nil {
+			return v, fmt.Errorf("%s(%.80s): %w", strings.ToUpper(spec.Func), spec.Arg.Span.Text(), err)
+		}
+		return v, nil
+	}
+}
+
+// fractionOf returns a percentage as an exact decimal from 0 to 1.
+func fractionOf(percent float64) event.Value {
+	fraction, _ := number.Multiply(number.Exact(event.Float(percent)), event.Decimal(1, 2)) // far from any limit
+	return fraction
+}
+
+// Len returns the number of aggregates.
+func (s *Set) Len() int { return len(s.functions) }
+
+// Bounded reports whether states stay small however many inputs they have seen.
+func (s *Set) Bounded() bool {
+	for _, spec := range s.specs {
+		if Retractable(spec) {
+			return false
+		}
+	}
+	return true
+}
+
+// Retractable reports whether Remove works on the aggregate. Those are the ones that keep their inputs.
+func Retractable(spec *plan.Aggregate) bool {
+	return spec.Distinct || spec.Func == "collect" || spec.Func == "percentile"
+}
+
+// Inputs evaluates everything that can fail, and gives each aggregate's input, or NULL for none.
+func (s *Set) Inputs(row, in []event.Value) (err error) {
+	for i, input := range s.inputs {
+		if in[i], err = input(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Add adds what Inputs gave, and returns the change in Size. It clones what it
+// keeps. The sequence number orders FIRST, LAST and COLLECT.
+func (s *Set) Add(states []State, in []event.Value, seq uint64) (grew int) {
+	for i, f := range s.functions {
+		if !in[i].IsNull() {
+			grew += f.add(&states[i], in[i], seq)
+		}
+	}
+	return grew
+}
+
+// Remove takes back the oldest Add, which was given in. Every aggregate must be Retractable.
+func (s *Set) Remove(states []State, in []event.Value) {
+	for i, f := range s.functions {
+		if !in[i].IsNull() {
+			f.(retractable).remove(&states[i], in[i])
+		}
+	}
+}
+
+// Merge adds the inputs of from to into. Afterwards a change to one leaves the other alone.
+func (s *Set) Merge(into, from []State) {
+	for i, f := range s.functions {
+		f.merge(&into[i], &from[i])
+	}
+}
+
+// Values gives each aggregate's value. The states stay usable.
+func (s *Set) Values(states []State, out []event.Value) (err error) {
+	for i, f := range s.functions {
+		if out[i], err = f.result(&states[i]); err != nil {
+			return fmt.Errorf("%s: %w", strings.ToUpper(s.specs[i].Func), err)
+		}
+	}
+	return nil
+}
+
+// Reset empties the states.
+func (s *Set) Reset(states []State) { clear(states[:s.Len()]) }
+
+// Size is what the states count against a rule's byte cap. It depends only on their inputs.
+func (s *Set) Size(states []State) (bytes int) {
+	for i, f := range s.functions {
+		bytes += stateBytes + f.size(&states[i])
+	}
+	return bytes
+}
+
+// Append encodes the states.
+func (s *Set) Append(dst []byte, states []State) []byte {
+	for i, f := range s.functions {
+		dst = f.write(dst, &states[i])
+	}
+	return dst
+}
+
+// Read replaces the states with what Append wrote.
+func (s *Set) Read(src []byte, states []State) (rest []byte, err error) {
+	s.Reset(states)
+	r := &reader{rest: src}
+	for i, f := range s.functions {
+		f.read(r, &states[i])
+	}
+	if r.failed {
+		return nil, errMalformed
+	}
+	return r.rest, nil
+}

@@ -1,0 +1,203 @@
+// Package join pairs events with those of another stream, or with stored rows.
+package join
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// waitingOverhead is about what a buffered row costs beside its fields.
+const waitingOverhead = 64
+
+const (
+	left = iota
+	right
+)
+
+// Interval joins two streams within a bound on the time between their events.
+type Interval struct {
+	ctx      *op.Context
+	spec     *plan.Join
+	sides    [2]side
+	on       expr.Predicate
+	leftTime expr.Func
+	next     op.Next
+	store    *op.Keyed[buffers]
+	key      []byte
+}
+
+type side struct {
+	keys  op.Tuple
+	frame *op.Frame
+	// outer sides are padded with NULL if nothing matched.
+	outer bool
+	// A row can match until reach after its time, inclusive.
+	reach int64
+}
+
+// buffers holds each side's rows of one key, sorted by time.
+type buffers [2][]waiting
+
+type waiting struct {
+	row     []event.Value
+	at      int64
+	matched bool
+}
+
+func (w *waiting) size() int { return waitingOverhead + op.Size(w.row) }
+
+// NewInterval returns the join, whose rows go to next.
+func NewInterval(ctx *op.Context, name string, spec *plan.Join, next op.Next) *Interval {
+	full := spec.Kind == syntax.FullJoin
+	j := &Interval{ctx: ctx, spec: spec, on: expr.CompilePredicate(spec.On), next: next, sides: [2]side{
+		left:  {op.CompileTuple(spec.LeftKeys), op.NewFrame(spec.Left), full || spec.Kind == syntax.LeftJoin, spec.High},
+		right: {op.CompileTuple(spec.RightKeys), op.NewFrame(spec.Right), full || spec.Kind == syntax.RightJoin, spec.Lag - spec.Low},
+	}}
+	if spec.LeftTime != nil {
+		j.leftTime = expr.Compile(spec.LeftTime)
+	}
+	j.store = op.NewKeyed(ctx, name, op.Candidates, j, j.sides[left].frame, j.sides[right].frame)
+	return j
+}
+
+// Left takes the context's row as one of the left side.
+func (j *Interval) Left(now int64) {
+	at := now
+	if j.leftTime != nil {
+		// It is NULL only where an earlier outer join padded it, and ON then fails.
+		if v, err := j.leftTime(j.ctx.Row); err == nil && !v.IsNull() {
+			at = v.Micros()
+		}
+	}
+	j.arrive(left, at, now)
+}
+
+// Right takes the context's row as one of the right side.
+func (j *Interval) Right(now int64) { j.arrive(right, now, now) }
+
+func (j *Interval) arrive(from int, at, now int64) {
+	own := &j.sides[from]
+	key, null, err := own.keys.AppendKey(j.key[:0], j.ctx.Row)
+	j.key = key
+	if err != nil {
+		j.ctx.Fail(err)
+		return
+	}
+	if null && !own.outer {
+		return
+	}
+	w := waiting{row: own.frame.Save(j.ctx.Row), at: at}
+	c := j.store.Find(op.View(key))
+	if c != nil && !null {
+		j.probe(&c.State, from, &w, now)
+	}
+	if at+own.reach < now {
+		j.pad(from, &w, now)
+		return
+	}
+	j.keep(c, from, w, now)
+}
+
+func (j *Interval) probe(b *buffers, from int, w *waiting, now int64) {
+	others := b[1-from]
+	low, high := w.at+j.spec.Low, w.at+j.spec.High
+	if from == right {
+		low, high = w.at-j.spec.High, w.at-j.spec.Low
+	}
+	for i := search(others, low); i < len(others) && others[i].at <= high; i++ {
+		j.sides[from].frame.Load(w.row, j.ctx.Row)
+		j.sides[1-from].frame.Load(others[i].row, j.ctx.Row)
+		holds, err := j.on(j.ctx.Row)
+		if err != nil {
+			j.ctx.Fail(err)
+		}
+		if holds {
+			w.matched, others[i].matched = true, true
+			j.next(now)
+		}
+	}
+}
+
+// search returns the index of the first row at or after t.
+func search(rows []waiting, t int64) int {
+	return sort.Search(len(rows), func(i int) bool { return rows[i].at >= t })
+}
+
+func (j *Interval) keep(c *op.Cell[buffers], from int, w waiting, now int64) {
+	if c = j.store.Admit(c, op.View(j.key)); c == nil {
+		j.ctx.Blind(now)
+		return
+	}
+	rows := &c.State[from]
+	*rows = slices.Insert(*rows, search(*rows, w.at+1), w)
+	j.store.Grow(c, w.size(), 1)
+	j.arm(c)
+}
+
+func (j *Interval) arm(c *op.Cell[buffers]) {
+	due := int64(op.Never)
+	for from, rows := range c.State {
+		if len(rows) > 0 {
+			due = min(due, rows[0].at+j.sides[from].reach+1)
+		}
+	}
+	if due == op.Never {
+		j.store.Remove(c)
+	} else {
+		j.store.Arm(c, due)
+	}
+}
+
+// pad gives an outer side's row alone, unless it matched or its match may have been missed.
+func (j *Interval) pad(from int, w *waiting, now int64) {
+	earliest := w.at + j.spec.Low
+	if from == right {
+		earliest = w.at - j.spec.High
+	}
+	if w.matched || !j.sides[from].outer || earliest <= j.ctx.BlindAt {
+		return
+	}
+	j.sides[from].frame.Load(w.row, j.ctx.Row)
+	j.sides[1-from].frame.Load(nil, j.ctx.Row)
+	j.next(now)
+}
+
+// Expire implements op.Behavior.
+func (j *Interval) Expire(c *op.Cell[buffers], due int64) {
+	for from := range c.State {
+		for rows := &c.State[from]; len(*rows) > 0 && (*rows)[0].at+j.sides[from].reach < due; *rows = (*rows)[1:] {
+			w := &(*rows)[0]
+			j.pad(from, w, due)
+			j.store.Grow(c, -w.size(), -1)
+			*w = waiting{}
+		}
+	}
+	j.arm(c)
+}
+
+// Encode implements op.Behavior.
+func (j *Interval) Encode(w *op.Writer, b *buffers) {
+	for _, rows := range b {
+		w.Len(len(rows))
+		for _, row := range rows {
+			w.Values(row.row)
+			w.Int(row.at)
+			w.Bool(row.matched)
+		}
+	}
+}
+
+// Decode implements op.Behavior.
+func (j *Interval) Decode(r *op.Reader, c *op.Cell[buffers]) {
+	for from := range c.State {
+		for range r.Len() {
+			c.State[from] = append(c.State[from], waiting{row: r.Frame(j.sides[from].frame), at: r.Int(), matched: r.Bool()})
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package join
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// Lookup joins each event with the rows that a store holds at that moment.
+type Lookup struct {
+	ctx     *op.Context
+	outer   bool
+	keys    op.Tuple
+	on      expr.Predicate
+	binding *op.Binding
+	frame   *op.Frame
+	next    op.Next
+	key     []byte
+	keep    syntax.Extent
+
+	// The index is derived from the store, on a row of its own.
+	buckets    map[string]*bucket
+	storedKeys op.Tuple
+	storedRow  []event.Value
+}
+
+// bucket is the stored rows that have one join key. They are sorted only when
+// somebody looks, so that loading a table stays linear.
+type bucket struct {
+	rows     []*op.Cell[stored]
+	unsorted bool
+}
+
+func (b *bucket) sorted() []*op.Cell[stored] {
+	if b.unsorted {
+		slices.SortFunc(b.rows, func(x, y *op.Cell[stored]) int { return strings.Compare(x.Key, y.Key) })
+		b.unsorted = false
+	}
+	return b.rows
+}
+
+// NewLookup returns the join, whose rows go to next. The store must still be empty.
+func NewLookup(ctx *op.Context, spec *plan.Join, store *Store, next op.Next) *Lookup {
+	l := &Lookup{
+		ctx: ctx, outer: spec.Kind == syntax.LeftJoin, keys: op.CompileTuple(spec.LeftKeys), on: expr.CompilePredicate(spec.On),
+		binding: op.NewBinding(spec.Input.Fields), frame: op.NewFrame(spec.Right), next: next, keep: spec.Store.Keep,
+		buckets: map[string]*bucket{}, storedKeys: op.CompileTuple(spec.RightKeys), storedRow: make([]event.Value, len(ctx.Row)),
+	}
+	store.lookups = append(store.lookups, l)
+	return l
+}
+
+// Left takes the context's row.
+func (l *Lookup) Left(at int64) {
+	key, null, err := l.keys.AppendKey(l.key[:0], l.ctx.Row)
+	l.key = key
+	if err != nil {
+		l.ctx.Fail(err)
+		return
+	}
+	matched := false
+	if b := l.buckets[string(key)]; b != nil && !null {
+		for _, c := range b.sorted() {
+			matched = l.try(&c.State, at) || matched
+		}
+	}
+	if l.outer && !matched {
+		l.frame.Load(nil, l.ctx.Row)
+		l.next(at)
+	}
+}
+
+func (l *Lookup) try(s *stored, at int64) bool {
+	// Under TIME BY the window's clock moves only after the event.
+	if l.keep.Micros > 0 && s.at+l.keep.Micros <= at && (!l.keep.Union || s.pushedOut) {
+		return false
+	}
+	l.fill(l.ctx.Row, s)
+	holds, err := l.on(l.ctx.Row)
+	if err != nil {
+		l.ctx.Fail(err)
+	}
+	for n := s.copies; holds && n > 0; n-- {
+		l.next(at)
+	}
+	return holds || err != nil
+}
+
+func (l *Lookup) fill(row []event.Value, s *stored) {
+	l.binding.Fill(row, op.Arrival{Event: &event.Event{Schema: s.schema, Fields: s.values}, At: s.at})
+}
+
+// keyOf is not ok for a row that no event can equal.
+func (l *Lookup) keyOf(s *stored) (key []byte, ok bool) {
+	l.fill(l.storedRow, s)
+	key, null, err := l.storedKeys.AppendKey(l.key[:0], l.storedRow)
+	l.key = key
+	return key, !null && err == nil
+}
+
+func (l *Lookup) add(c *op.Cell[stored]) {
+	key, ok := l.keyOf(&c.State)
+	if !ok {
+		return
+	}
+	b := l.buckets[string(key)]
+	if b == nil {
+		b = &bucket{}
+		l.buckets[string(key)] = b
+	}
+	if len(b.rows) > 0 && b.rows[len(b.rows)-1].Key > c.Key {
+		b.unsorted = true
+	}
+	b.rows = append(b.rows, c)
+}
+
+func (l *Lookup) remove(c *op.Cell[stored]) {
+	key, ok := l.keyOf(&c.State)
+	b := l.buckets[string(key)]
+	if !ok || b == nil {
+		return
+	}
+	if i := slices.Index(b.rows, c); i == 0 { // as a window's oldest always is
+		b.rows[0] = nil
+		b.rows = b.rows[1:]
+	} else if i > 0 {
+		b.rows = slices.Delete(b.rows, i, i+1)
+	}
+	if len(b.rows) == 0 {
+		delete(l.buckets, string(key))
+	}
+}

@@ -1,0 +1,176 @@
+package join
+
+import (
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// storedOverhead is about what a stored row costs in the indexes.
+const storedOverhead = 96
+
+// Store is the rows of a lookup table, a named window or a CREATE TABLE.
+type Store struct {
+	ctx     *op.Context
+	spec    *plan.Store
+	rows    *op.Keyed[stored]
+	lookups []*Lookup
+	key     []byte
+	schemas op.Schemas
+	mirror  *mirror
+}
+
+type stored struct {
+	schema *event.Schema
+	values []event.Value
+	at     int64
+	// copies is more than 1 only in a table without a key.
+	copies int64
+	// pushedOut marks a window's event that only its time still keeps.
+	pushedOut bool
+}
+
+// NewStore returns an empty store.
+func NewStore(ctx *op.Context, spec *plan.Store) *Store {
+	s := &Store{ctx: ctx, spec: spec}
+	s.rows = op.NewKeyed(ctx, spec.Identity, op.Groups, s)
+	if spec.Kind == plan.StoreLookup {
+		s.mirror = newMirror(s)
+	}
+	return s
+}
+
+// Apply changes the store as the event says. The error says why the store can no
+// longer stand for its table.
+func (s *Store) Apply(a op.Arrival) error {
+	switch s.spec.Kind {
+	case plan.StoreLookup:
+		return s.mirror.apply(a)
+	case plan.StoreGuessed:
+		return s.guess(a)
+	case plan.StoreWindow:
+		s.slide(a)
+	case plan.StoreTable:
+		s.upsert(a)
+	}
+	return nil
+}
+
+// Clear removes every row.
+func (s *Store) Clear() {
+	s.rows.Clear()
+	s.Reindex()
+}
+
+// Reindex rebuilds the indexes, as it must after stored state was loaded.
+func (s *Store) Reindex() {
+	for _, l := range s.lookups {
+		clear(l.buckets)
+		for c := range s.rows.All() {
+			l.add(c)
+		}
+	}
+}
+
+// put stores a row under the key in s.key, and returns nil at a cap.
+func (s *Store) put(row stored) *op.Cell[stored] {
+	c := s.rows.Find(op.View(s.key))
+	if c == nil {
+		if c = s.rows.Create(op.View(s.key)); c == nil {
+			return nil
+		}
+		s.rows.Grow(c, storedOverhead, 0)
+	} else {
+		s.unindex(c)
+	}
+	s.rows.Grow(c, op.Size(row.values)-op.Size(c.State.values), 0)
+	c.State = row
+	for _, l := range s.lookups {
+		l.add(c)
+	}
+	return c
+}
+
+func (s *Store) unindex(c *op.Cell[stored]) {
+	for _, l := range s.lookups {
+		l.remove(c)
+	}
+}
+
+func (s *Store) remove(c *op.Cell[stored]) {
+	s.unindex(c)
+	s.rows.Remove(c)
+}
+
+func whole(a op.Arrival) stored {
+	row := stored{schema: a.Schema, values: op.Clone(a.Fields), at: a.At, copies: 1}
+	if row.schema == nil {
+		row.schema = &event.Schema{}
+	}
+	return row
+}
+
+// slide adds an event to a named window, under its ordinal.
+func (s *Store) slide(a op.Arrival) {
+	keep := s.spec.Keep
+	if keep.Events > 0 {
+		s.key = event.Int(a.Ordinal - keep.Events).AppendKey(s.key[:0])
+		if c := s.rows.Find(op.View(s.key)); c != nil {
+			c.State.pushedOut = true
+			if !keep.Union || c.State.at+keep.Micros <= s.ctx.Clock.Now {
+				s.remove(c)
+			}
+		}
+	}
+	s.key = event.Int(a.Ordinal).AppendKey(s.key[:0])
+	if c := s.put(whole(a)); c != nil && keep.Micros > 0 {
+		s.rows.Arm(c, a.At+keep.Micros)
+	}
+}
+
+// upsert keeps the columns of the row before that the new one lacks, so that several rules can fill one table.
+func (s *Store) upsert(a op.Arrival) {
+	row := whole(a)
+	s.key = s.key[:0]
+	for _, name := range s.spec.Key {
+		key := event.Null()
+		if i := row.schema.Index(name, false); i >= 0 {
+			key = row.values[i]
+		}
+		s.key = op.AppendKey(s.key, key)
+	}
+	if c := s.rows.Peek(op.View(s.key)); c != nil && c.State.schema != row.schema {
+		columns := slices.Clone(row.schema.Columns)
+		for i, column := range c.State.schema.Columns {
+			if row.schema.Index(column.Name, false) < 0 {
+				columns, row.values = append(columns, column), append(row.values, c.State.values[i])
+			}
+		}
+		row.schema = s.schemas.Intern(columns)
+	}
+	s.put(row)
+}
+
+// Expire implements op.Behavior.
+func (s *Store) Expire(c *op.Cell[stored], _ int64) {
+	if !s.spec.Keep.Union || c.State.pushedOut {
+		s.remove(c)
+	}
+}
+
+// Encode implements op.Behavior.
+func (s *Store) Encode(w *op.Writer, row *stored) {
+	w.Schema(row.schema)
+	w.Values(row.values)
+	w.Int(row.at)
+	w.Int(row.copies)
+	w.Bool(row.pushedOut)
+}
+
+// Decode implements op.Behavior.
+func (s *Store) Decode(r *op.Reader, c *op.Cell[stored]) {
+	c.State = stored{schema: r.Schema(), values: r.Values(), at: r.Int(), copies: r.Int(), pushedOut: r.Bool()}
+	r.Check(len(c.State.values) == len(c.State.schema.Columns))
+}

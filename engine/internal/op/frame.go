@@ -1,0 +1,147 @@
+package op
+
+import (
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/agg"
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// Frame moves some slots between a rule's row and state.
+type Frame struct {
+	plan.Frame
+	// stored maps each value of the chunk being read to its place here, or to -1.
+	stored []int
+}
+
+// NewFrame returns a frame of the planned slots.
+func NewFrame(f plan.Frame) *Frame { return &Frame{Frame: f} }
+
+// Save returns a copy of the frame's slots that owns its memory.
+func (f *Frame) Save(row []event.Value) []event.Value {
+	if len(f.Slots) == 0 {
+		return nil
+	}
+	saved := make([]event.Value, len(f.Slots))
+	for i, slot := range f.Slots {
+		saved[i] = row[slot].Clone()
+	}
+	return saved
+}
+
+// Update is Save into an earlier copy. It returns by how much that grew.
+func (f *Frame) Update(saved *[]event.Value, row []event.Value) (grew int) {
+	if *saved == nil {
+		*saved = f.Save(row)
+		return Size(*saved)
+	}
+	for i, slot := range f.Slots {
+		if old := &(*saved)[i]; *old != row[slot] {
+			grew += row[slot].Size() - old.Size()
+			*old = row[slot].Clone()
+		}
+	}
+	return grew
+}
+
+// Load puts a saved copy back. With none, it fills the slots with NULL.
+func (f *Frame) Load(saved, row []event.Value) {
+	for i, slot := range f.Slots {
+		if saved == nil {
+			row[slot] = event.Null()
+		} else {
+			row[slot] = saved[i]
+		}
+	}
+}
+
+// Size is what saved values count against the byte cap.
+func Size(saved []event.Value) (bytes int) {
+	for _, v := range saved {
+		bytes += v.Size()
+	}
+	return bytes
+}
+
+// AppendKey gives an integer and its plain text the same key, since = finds them
+// equal and pushed events spell ids both ways. Different texts still have different keys.
+func AppendKey(dst []byte, v event.Value) []byte {
+	if v.Kind() == event.KindText {
+		if n, ok := plainInteger(v.Text()); ok {
+			v = event.Int(n)
+		}
+	}
+	return v.AppendKey(dst)
+}
+
+func plainInteger(text string) (n int64, ok bool) {
+	if text == "" || len(text) > 18 || (text[0] == '0' && len(text) > 1) {
+		return 0, false
+	}
+	for _, c := range []byte(text) {
+		if c < '0' || c > '9' {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	return n, true
+}
+
+// Tuple is expressions whose values make a key.
+type Tuple []expr.Func
+
+// CompileTuple compiles the expressions of a key.
+func CompileTuple(exprs []*plan.Expr) Tuple {
+	t := make(Tuple, len(exprs))
+	for i, e := range exprs {
+		t[i] = expr.Compile(e)
+	}
+	return t
+}
+
+// AppendKey appends the key of row, and reports whether part of it is NULL.
+func (t Tuple) AppendKey(dst []byte, row []event.Value) (key []byte, null bool, err error) {
+	for _, part := range t {
+		v, err := part(row)
+		if err != nil {
+			return dst, false, err
+		}
+		v = v.Scalar()
+		dst, null = AppendKey(dst, v), null || v.IsNull()
+	}
+	return dst, null, nil
+}
+
+// Fill is AppendKey that also puts the values into the given slots.
+func (t Tuple) Fill(dst []byte, row []event.Value, slots []int) ([]byte, error) {
+	for i, part := range t {
+		v, err := part(row)
+		if err != nil {
+			return dst, err
+		}
+		row[slots[i]] = v
+		dst = AppendKey(dst, v)
+	}
+	return dst, nil
+}
+
+// NewAggregates compiles aggregations, in their order.
+func NewAggregates(aggregations []plan.Aggregation) *agg.Set {
+	specs := make([]*plan.Aggregate, len(aggregations))
+	for i, a := range aggregations {
+		specs[i] = a.Aggregate
+	}
+	return agg.NewSet(specs)
+}
+
+// Clone returns a copy of values that owns its memory.
+func Clone(values []event.Value) []event.Value {
+	if len(values) == 0 {
+		return nil
+	}
+	clone := make([]event.Value, len(values))
+	for i, v := range values {
+		clone[i] = v.Clone()
+	}
+	return clone
+}

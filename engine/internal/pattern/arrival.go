@@ -1,0 +1,238 @@
+package pattern
+
+import (
+	"container/heap"
+	"fmt"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/op"
+)
+
+// arrival is the event being matched against one group.
+type arrival struct {
+	cell     *op.Cell[group]
+	fitting  []fit
+	sequence uint64
+	mark     *mark
+	// withheld is set if the event may only cancel: a match absorbed it, or there is no room for it.
+	withheld bool
+	failed   bool
+}
+
+func (m *matcher) arrive(fitting []fit) {
+	var steps uint64
+	for _, f := range fitting {
+		steps |= 1 << f.step
+	}
+	m.arrival = arrival{cell: m.store.Find(op.View(fitting[0].key)), fitting: fitting, sequence: m.ctx.NextSequence()}
+	clear(m.items)
+	m.visitors, m.complete = m.visitors[:0], m.complete[:0]
+	if m.cell != nil {
+		m.visit()
+	}
+	if steps&m.opening != 0 && !m.withheld {
+		m.open()
+	}
+	if m.cell == nil {
+		return
+	}
+	slices.SortFunc(m.complete, oldestFirst)
+	for _, c := range m.complete {
+		m.finish(m.cell, c, fitting[0].at)
+	}
+	m.register(&m.cell.State, m.visitors)
+	m.settle(m.cell)
+}
+
+// visit offers the event to the candidates that it may concern.
+func (m *matcher) visit() {
+	g := &m.cell.State
+	if g.index == nil {
+		m.visitors = append(m.visitors, g.candidates...)
+	} else {
+		m.callWaiting(g)
+	}
+	for _, c := range m.visitors {
+		if c.shape.absorbs {
+			m.absorb(c)
+		}
+	}
+	m.withheld = m.withheld || (m.repeats() && !m.ctx.Room())
+	for _, c := range m.visitors {
+		if !c.shape.absorbs {
+			m.offer(c)
+		}
+	}
+	if g.index != nil && !m.withheld {
+		m.driveLanes(g)
+	}
+}
+
+// repeats reports whether the event fits a REPEAT, which alone lets a candidate grow without bound.
+func (m *matcher) repeats() bool {
+	for i, leaf := range m.spec.Leaves {
+		if leaf.Max > 1 && m.fitOf(i) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// fitOf returns the first of the leaf's steps that the event fits, or nil.
+func (m *matcher) fitOf(leaf int) *fit {
+	for i := range m.fitting {
+		if slices.Contains(m.spec.Leaves[leaf].Steps, m.fitting[i].step) {
+			return &m.fitting[i]
+		}
+	}
+	return nil
+}
+
+// choose returns the candidate's best move for the event, or a nil fit.
+func (m *matcher) choose(c *candidate) (leaf int, _ *fit) {
+	for _, leaf := range c.shape.moves {
+		spec := m.spec.Leaves[leaf]
+		if m.withheld && !spec.Negated && !c.shape.absorbs {
+			continue
+		}
+		for i := range m.fitting {
+			f := &m.fitting[i]
+			if !slices.Contains(spec.Steps, f.step) {
+				continue
+			}
+			allowed, err := m.allows(c, f)
+			if allowed {
+				return leaf, f
+			}
+			m.fail(err)
+		}
+	}
+	return 0, nil
+}
+
+// fail counts an event's error once, however many candidates meet it.
+func (m *matcher) fail(err error) {
+	if err != nil && !m.failed {
+		m.failed = true
+		m.ctx.Fail(err)
+	}
+}
+
+func (m *matcher) absorb(c *candidate) {
+	leaf, f := m.choose(c)
+	if f == nil {
+		return
+	}
+	m.withheld = true
+	if limit := m.spec.Leaves[leaf].Max; limit != op.Never {
+		if c.last().total++; int64(c.last().total) >= limit {
+			m.drop(m.cell, c)
+		}
+	}
+}
+
+func (m *matcher) offer(c *candidate) {
+	switch leaf, f := m.choose(c); {
+	case f == nil:
+	case m.spec.Leaves[leaf].Negated:
+		m.drop(m.cell, c)
+	default:
+		m.take(c, leaf, f)
+	}
+}
+
+func (m *matcher) take(c *candidate, leaf int, f *fit) {
+	it := m.item(leaf, f)
+	// Lanes link their own items, and nobody else may.
+	if len(c.runs) > 0 && (m.cell.State.index == nil || !m.shared(leaf)) {
+		if last := c.last().last; last.next == nil && last.leaf == it.leaf {
+			last.next = it
+		}
+	}
+	m.advance(c, leaf, c.extend(it, it, 1))
+}
+
+func (m *matcher) advance(c *candidate, leaf int, total int32) {
+	c.shape = m.automaton.after(c.shape, leaf, total)
+	if c.shape.complete && !m.spec.Absence {
+		m.complete = append(m.complete, c)
+	}
+}
+
+// marks reports whether a match can spoil other candidates.
+func (m *matcher) marks() bool { return !m.spec.Overlap || m.forks }
+
+// item returns the event as the leaf keeps it.
+func (m *matcher) item(leaf int, f *fit) *item {
+	if it := m.items[leaf]; it != nil && int(it.step) == f.step {
+		return it
+	}
+	if m.mark == nil && m.marks() {
+		m.mark = &mark{}
+	}
+	if !f.owned {
+		f.row, f.owned = op.Clone(f.row), true
+		size := itemOverhead + op.Size(f.row)
+		m.cell.State.itemBytes += size
+		m.store.Grow(m.cell, size, 0)
+	}
+	m.items[leaf] = &item{row: f.row, mark: m.mark, at: f.at, sequence: m.sequence, leaf: uint8(leaf), step: uint8(f.step)}
+	return m.items[leaf]
+}
+
+// open begins a candidate with the event. If it fits several steps of an AND, it
+// begins one for each, since only later events tell which step they leave to it.
+func (m *matcher) open() {
+	for _, leaf := range m.automaton.start.moves {
+		f := m.fitOf(leaf)
+		if f == nil {
+			continue
+		}
+		if m.openAt(leaf, f); !m.forks {
+			return
+		}
+	}
+}
+
+func (m *matcher) openAt(leaf int, f *fit) {
+	deadline, ok := m.deadline(f)
+	if !ok {
+		return
+	}
+	cell := m.store.Admit(m.cell, op.View(f.key))
+	if cell == nil {
+		return
+	}
+	m.cell = cell
+	c := &candidate{shape: m.automaton.start, deadline: deadline}
+	m.take(c, leaf, f)
+	if !m.spec.Overlap && !m.forks {
+		m.mark.opened = c
+	}
+	heap.Push(&cell.State, c)
+	m.store.Grow(cell, candidateOverhead, 1)
+	m.visitors = append(m.visitors, c)
+}
+
+// deadline is not ok for an absence that can never be due.
+func (m *matcher) deadline(f *fit) (deadline int64, ok bool) {
+	deadline = op.Never
+	if m.spec.Within > 0 {
+		deadline = f.at + m.spec.Within
+	}
+	if m.until == nil {
+		return deadline, true
+	}
+	m.all[f.step].frame.Load(f.row, m.ctx.Row)
+	v, err := m.until(m.ctx.Row)
+	if v = v.Scalar(); err == nil && !v.IsNull() {
+		var until int64
+		until, err = event.AsTime(v)
+		deadline = min(deadline, max(until, f.at))
+	}
+	if err != nil {
+		m.fail(fmt.Errorf("UNTIL: %w", err))
+	}
+	return deadline, err == nil && deadline != op.Never
+}

@@ -1,0 +1,121 @@
+package pattern
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/op"
+)
+
+// Expire ends the candidates whose time is up, which completes an absence.
+func (m *matcher) Expire(cell *op.Cell[group], due int64) {
+	g := &cell.State
+	for len(g.candidates) > 0 && g.candidates[0].deadline <= due {
+		c := g.candidates[0]
+		g.index.leave(c)
+		if m.spec.Absence && c.shape.complete && c.first().at > m.ctx.BlindAt {
+			m.finish(cell, c, due)
+		}
+		m.drop(cell, c)
+	}
+	m.settle(cell)
+}
+
+// settle sets the group's timer, or forgets a group that has no candidate.
+func (m *matcher) settle(cell *op.Cell[group]) {
+	if open := cell.State.candidates; len(open) > 0 {
+		m.store.Arm(cell, open[0].deadline)
+	} else {
+		m.store.Remove(cell)
+	}
+}
+
+func (m *matcher) drop(cell *op.Cell[group], c *candidate) {
+	if c.place < 0 {
+		return
+	}
+	g := &cell.State
+	g.index.leave(c)
+	share := g.itemBytes / len(g.candidates)
+	g.itemBytes -= share
+	m.store.Grow(cell, -candidateOverhead-share, -1)
+	heap.Remove(g, c.place)
+	if mark := c.first().mark; mark != nil {
+		mark.opened = nil
+	}
+}
+
+// finish turns a complete candidate into a match, unless an older one took one of its events.
+func (m *matcher) finish(cell *op.Cell[group], c *candidate, at int64) {
+	if c.place < 0 || (!m.spec.Overlap && c.spoilt()) || (m.forks && c.first().mark.used) {
+		m.drop(cell, c)
+		return
+	}
+	m.ctx.Matches++
+	if err := m.present(c); err != nil {
+		m.ctx.Fail(err)
+	} else {
+		m.next(at)
+	}
+	if m.spec.Overlap {
+		if m.forks {
+			c.first().mark.used = true
+		}
+		m.drop(cell, c)
+		return
+	}
+	for it := range c.items {
+		it.mark.used = true
+		if other := it.mark.opened; other != nil && other != c {
+			m.drop(cell, other)
+		}
+	}
+	if leaf := int(c.last().last.leaf); !m.spec.Absence && c.shape.full&(1<<leaf) == 0 && c.deadline != op.Never {
+		c.shape = absorbing(c.shape, leaf)
+	} else {
+		m.drop(cell, c)
+	}
+}
+
+// present puts a match into the row.
+func (m *matcher) present(c *candidate) error {
+	row := m.ctx.Row
+	m.load(c)
+	if len(m.states) == 0 && len(m.spec.Latest) == 0 {
+		return nil
+	}
+	m.matched = slices.AppendSeq(m.matched[:0], c.items)
+	defer clear(m.matched)
+	slices.SortStableFunc(m.matched, func(a, b *item) int { return cmp.Compare(a.sequence, b.sequence) })
+	fillNull(row, m.spec.Latest)
+	m.set.Reset(m.states)
+	for _, it := range m.matched {
+		if err := m.count(it); err != nil {
+			return err
+		}
+	}
+	if err := m.set.Values(m.states, m.values); err != nil {
+		return err
+	}
+	for i, v := range m.values {
+		row[m.spec.Aggregations[i].Slot] = v
+	}
+	return nil
+}
+
+// count adds one matched event to the bare names and the aggregates.
+func (m *matcher) count(it *item) error {
+	row := m.ctx.Row
+	m.all[it.step].frame.Load(it.row, row)
+	if err := m.export(int(it.step)); err != nil || len(m.states) == 0 {
+		return err
+	}
+	row[m.spec.StepSlot] = event.Int(int64(it.step))
+	if err := m.set.Inputs(row, m.values); err != nil {
+		return err
+	}
+	m.set.Add(m.states, m.values, it.sequence)
+	return nil
+}

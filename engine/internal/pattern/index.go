@@ -1,0 +1,203 @@
+package pattern
+
+import (
+	"encoding/binary"
+
+	"github.com/pgcep/pgcep/engine/internal/op"
+)
+
+// index finds the candidates of a large group that an event can concern. It is
+// derived from them, and changes no result.
+//
+// For each of its moves, a candidate holds a ticket in a queue, keyed by what
+// the event must equal. The move that stays in a REPEAT is special: its queue is
+// a lane, which records each event once for all its riders. A rider is visited
+// only when its count reaches the REPEAT's minimum or maximum.
+type index map[string]*queue
+
+// The kinds of queue.
+const (
+	anyEvent byte = iota
+	equalEvent
+	lane
+	laneCount
+)
+
+type queue struct {
+	key  string
+	head *ticket
+	// A lane has recorded count events, of which tail is the last.
+	tail  *item
+	count int32
+}
+
+type ticket struct {
+	queue      *queue
+	candidate  *candidate
+	prev, next *ticket
+	// sibling is the candidate's next ticket.
+	sibling *ticket
+	// A rider's runs hold the lane's events up to number seen, which is after.
+	after *item
+	seen  int32
+}
+
+func (m *matcher) keyOf(kind byte, leaf int, equal []byte) []byte {
+	m.queueKey = append(append(m.queueKey[:0], kind, byte(leaf)), equal...)
+	return m.queueKey
+}
+
+func (m *matcher) countKey(laneKey string, count int32) []byte {
+	m.queueKey = append(append(m.queueKey[:0], laneCount), laneKey...)
+	m.queueKey = binary.BigEndian.AppendUint32(m.queueKey, uint32(count))
+	return m.queueKey
+}
+
+func (x index) join(c *candidate, key []byte) *ticket {
+	q := x[string(key)]
+	if q == nil {
+		q = &queue{key: string(key)}
+		x[q.key] = q
+	}
+	t := &ticket{queue: q, candidate: c, next: q.head, sibling: c.tickets}
+	if q.head != nil {
+		q.head.prev = t
+	}
+	q.head, c.tickets = t, t
+	return t
+}
+
+// catchUp gives a rider the events that its lane has recorded.
+func (c *candidate) catchUp() {
+	for t := c.tickets; t != nil; t = t.sibling {
+		if q := t.queue; t.after != nil && t.seen != q.count {
+			c.extend(t.after.next, q.tail, q.count-t.seen)
+			t.after, t.seen = q.tail, q.count
+		}
+	}
+}
+
+// leave takes the candidate out of every queue.
+func (x index) leave(c *candidate) {
+	c.catchUp()
+	for t := c.tickets; t != nil; t = t.sibling {
+		if t.next != nil {
+			t.next.prev = t.prev
+		}
+		if t.prev != nil {
+			t.prev.next = t.next
+		} else if t.queue.head = t.next; t.next == nil {
+			delete(x, t.queue.key)
+		}
+	}
+	c.tickets = nil
+}
+
+// shared reports whether all riders of one of the leaf's lanes take the same events.
+func (m *matcher) shared(leaf int) bool {
+	spec := m.spec.Leaves[leaf]
+	for _, step := range spec.Steps {
+		st := &m.all[step]
+		if len(st.conditions) > 0 || st.awaits != 0 || (len(st.own) > 0 && len(spec.Steps) > 1) {
+			return false
+		}
+	}
+	return spec.Max > 1
+}
+
+// register puts the candidates that live into the index, and builds that once the group needs it.
+func (m *matcher) register(g *group, candidates []*candidate) {
+	if g.index == nil {
+		if !m.indexed || len(g.candidates) <= scanLimit {
+			return
+		}
+		g.index, candidates = index{}, g.candidates
+	}
+	for _, c := range candidates {
+		if c.place >= 0 {
+			m.enqueue(g.index, c)
+		}
+	}
+}
+
+func (m *matcher) enqueue(x index, c *candidate) {
+	bound := m.load(c)
+	// changing is the set of steps whose last event a lane replaces unseen.
+	ridden, changing := -1, uint64(0)
+	for _, leaf := range c.shape.moves {
+		if ridden < 0 && !c.shape.absorbs && c.shape.begun&(1<<leaf) != 0 && m.shared(leaf) {
+			ridden, changing = leaf, stepSet(m.spec.Leaves[leaf])
+		}
+	}
+	for _, leaf := range c.shape.moves {
+		steps := m.spec.Leaves[leaf].Steps
+		st := &m.all[steps[0]]
+		if leaf != ridden && (len(steps) > 1 || len(st.own) == 0 || st.awaits&^bound != 0 || st.reads&changing != 0) {
+			x.join(c, m.keyOf(anyEvent, leaf, nil))
+			continue
+		}
+		switch equal, ok := m.otherKey(st); {
+		case !ok:
+		case leaf == ridden:
+			m.board(x, c, leaf, equal)
+		default:
+			x.join(c, m.keyOf(equalEvent, leaf, equal))
+		}
+	}
+}
+
+func (m *matcher) board(x index, c *candidate, leaf int, equal []byte) {
+	t := x.join(c, m.keyOf(lane, leaf, equal))
+	q := t.queue
+	if q.tail == nil {
+		q.tail = &item{}
+	}
+	t.after, t.seen = q.tail, q.count
+	spec, total := m.spec.Leaves[leaf], c.total(leaf)
+	goal := spec.Max
+	if int64(total) < spec.Min {
+		goal = spec.Min
+	}
+	if goal != op.Never {
+		x.join(c, m.countKey(q.key, q.count+int32(goal)-total))
+	}
+}
+
+// call makes visitors of a queue's candidates.
+func (m *matcher) call(x index, key []byte) {
+	for q := x[string(key)]; q != nil && q.head != nil; {
+		c := q.head.candidate
+		x.leave(c)
+		m.visitors = append(m.visitors, c)
+	}
+}
+
+func (m *matcher) callWaiting(g *group) {
+	for leaf := range m.spec.Leaves {
+		if f := m.fitOf(leaf); f != nil {
+			m.call(g.index, m.keyOf(anyEvent, leaf, nil))
+			m.call(g.index, m.keyOf(equalEvent, leaf, f.own))
+		}
+	}
+}
+
+// driveLanes records the event for the candidates that were not visited.
+func (m *matcher) driveLanes(g *group) {
+	for leaf := range m.spec.Leaves {
+		f := m.fitOf(leaf)
+		if f == nil {
+			continue
+		}
+		q := g.index[string(m.keyOf(lane, leaf, f.own))]
+		if q == nil {
+			continue
+		}
+		recorded := *m.item(leaf, f)
+		q.tail.next, q.tail, q.count = &recorded, &recorded, q.count+1
+		visited := len(m.visitors)
+		m.call(g.index, m.countKey(q.key, q.count))
+		for _, c := range m.visitors[visited:] {
+			m.advance(c, leaf, c.last().total)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+// Package pattern matches SEQUENCE, AND, OR, NOT and REPEAT on one automaton.
+package pattern
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/agg"
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/syntax"
+)
+
+// scanLimit is how many candidates a group may have before it gets an index.
+const scanLimit = 8
+
+// Operator takes an event in two stages, because one event may fit several steps.
+type Operator interface {
+	// Fit takes the context's row as an event that passed the step's own filter.
+	Fit(step int, at int64)
+	// Commit says that the event has been offered to every step.
+	Commit()
+}
+
+// New returns the operator for the rule's pattern. Each match goes to next.
+// Without an index it visits every candidate of a key for each event.
+func New(ctx *op.Context, rule *plan.Rule, next op.Next, sink op.Sink, indexed bool) Operator {
+	steps := newSteps(ctx, rule)
+	if rule.Match.Silence {
+		return newSilence(steps, rule.Identity, next, sink)
+	}
+	spec := rule.Match
+	m := &matcher{
+		steps: steps, automaton: newAutomaton(spec), next: next, indexed: indexed,
+		set:    op.NewAggregates(spec.Aggregations),
+		states: make([]agg.State, len(spec.Aggregations)),
+		values: make([]event.Value, len(spec.Aggregations)),
+		items:  make([]*item, len(spec.Leaves)),
+	}
+	if spec.Until != nil {
+		m.until = expr.Compile(spec.Until)
+	}
+	for _, leaf := range m.automaton.start.moves {
+		m.opening |= stepSet(spec.Leaves[leaf])
+	}
+	m.forks = spec.Root.Children[0].Kind == syntax.PatternAnd
+	role := op.Candidates
+	if len(spec.Steps[0].Keys) > 0 && len(spec.Steps[0].Partition) == 0 {
+		role |= op.Groups
+	}
+	m.store = op.NewKeyed(ctx, rule.Identity+"/match", role, m, steps.frames()...)
+	return m
+}
+
+func stepSet(leaf *plan.Leaf) (set uint64) {
+	for _, step := range leaf.Steps {
+		set |= 1 << step
+	}
+	return set
+}
+
+type matcher struct {
+	*steps
+	automaton *automaton
+	store     *op.Keyed[group]
+	next      op.Next
+	until     expr.Func
+	indexed   bool
+	// opening is the set of steps with which a candidate can begin.
+	opening uint64
+	// forks is set if the pattern begins with an AND.
+	forks bool
+
+	// fits are the steps that the event fits. Their slices point into keyBuffer and rowBuffer.
+	fits      []fit
+	keyBuffer []byte
+	rowBuffer []event.Value
+	arrival
+
+	set     *agg.Set
+	states  []agg.State
+	values  []event.Value
+	matched []*item
+	// items holds the event's item for each leaf that has taken it.
+	items    []*item
+	visitors []*candidate
+	complete []*candidate
+	queueKey []byte
+}
+
+// fit is an event as one step sees it.
+type fit struct {
+	step int
+	at   int64
+	// round tells apart the rows that a join makes of one event.
+	round int
+	// key selects the group, and own is the event's side of the step's equalities.
+	key, own []byte
+	row      []event.Value
+	// owned is set once row has been copied for keeping.
+	owned bool
+}
+
+func (m *matcher) Fit(step int, at int64) {
+	f, ok, err := m.describe(step, at)
+	if err != nil {
+		m.ctx.Fail(err)
+	}
+	if !ok || !m.ctx.Owns(op.View(f.key)) {
+		return
+	}
+	if len(m.fits) == 0 {
+		m.ctx.Passed++
+	}
+	for _, earlier := range slices.Backward(m.fits) {
+		if earlier.step == step {
+			f.round = earlier.round + 1
+			break
+		}
+	}
+	start := len(m.rowBuffer)
+	for _, slot := range m.all[step].frame.Slots {
+		m.rowBuffer = append(m.rowBuffer, m.ctx.Row[slot])
+	}
+	f.row = m.rowBuffer[start:]
+	m.fits = append(m.fits, f)
+}
+
+// describe works out the event's keys. It is not ok if it can concern no candidate.
+func (m *matcher) describe(step int, at int64) (f fit, ok bool, err error) {
+	st, row, start := &m.all[step], m.ctx.Row, len(m.keyBuffer)
+	if m.keyBuffer, err = st.keys.Fill(m.keyBuffer, row, m.keySlots); err != nil {
+		return f, false, err
+	}
+	var null bool
+	m.keyBuffer, null, err = st.partition.AppendKey(m.keyBuffer, row)
+	if err != nil || (null && step > 0) { // NULL equals nothing, but the first step need equal nothing
+		return f, false, err
+	}
+	middle := len(m.keyBuffer)
+	m.keyBuffer, _, err = st.own.AppendKey(m.keyBuffer, row)
+	return fit{step: step, at: at, key: m.keyBuffer[start:middle], own: m.keyBuffer[middle:]}, err == nil, err
+}
+
+func (m *matcher) Commit() {
+	if len(m.fits) > 1 {
+		slices.SortStableFunc(m.fits, compareFits)
+	}
+	for rest := m.fits; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && compareFits(rest[0], rest[n]) == 0 {
+			n++
+		}
+		m.arrive(rest[:n])
+		rest = rest[n:]
+	}
+	m.fits, m.keyBuffer, m.rowBuffer = m.fits[:0], m.keyBuffer[:0], m.rowBuffer[:0]
+}
+
+func compareFits(a, b fit) int {
+	if a.round != b.round {
+		return a.round - b.round
+	}
+	return bytes.Compare(a.key, b.key)
+}

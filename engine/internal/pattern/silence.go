@@ -1,0 +1,103 @@
+package pattern
+
+import (
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/op"
+)
+
+// silence is NOT(x) alone: one timer a group, which each x puts off. Without
+// GROUP BY it runs from activation; a group is known only from its first x.
+type silence struct {
+	*steps
+	store *op.Keyed[lastHeard]
+	next  op.Next
+	sink  op.Sink
+	key   []byte
+	heard bool
+}
+
+// lastHeard is a group's last event, if it has had one.
+type lastHeard struct {
+	step int
+	row  []event.Value
+}
+
+func newSilence(steps *steps, identity string, next op.Next, sink op.Sink) *silence {
+	s := &silence{steps: steps, next: next, sink: sink}
+	s.store = op.NewKeyed(steps.ctx, identity+"/silence", op.Groups, s, steps.frames()...)
+	return s
+}
+
+// Start begins the wait of a rule that has no groups.
+func (s *silence) Start() {
+	if len(s.keySlots) > 0 || s.store.Peek("") != nil {
+		return
+	}
+	if c := s.store.Create(""); c != nil {
+		s.store.Arm(c, s.ctx.Clock.Now+s.spec.Within)
+	}
+}
+
+func (s *silence) Fit(step int, at int64) {
+	var err error
+	if s.key, err = s.all[step].keys.Fill(s.key[:0], s.ctx.Row, s.keySlots); err != nil {
+		s.ctx.Fail(err)
+		return
+	}
+	key := op.View(s.key)
+	if s.heard || !s.ctx.Owns(key) {
+		return
+	}
+	s.heard = true
+	s.ctx.Passed++
+	last := lastHeard{step, s.all[step].frame.Save(s.ctx.Row)}
+	c := s.store.Find(key)
+	if c == nil {
+		c = s.store.Create(key)
+	}
+	if c != nil {
+		s.store.Grow(c, op.Size(last.row)-op.Size(c.State.row), 0)
+		c.State = last
+		s.store.Arm(c, at+s.spec.Within)
+	}
+	if s.sink.Firing(key) && s.present(last) {
+		s.sink.Resolve(key, at)
+	}
+}
+
+func (s *silence) Commit() { s.heard = false }
+
+func (s *silence) present(last lastHeard) bool {
+	s.clear()
+	fillNull(s.ctx.Row, s.spec.Latest)
+	s.all[last.step].frame.Load(last.row, s.ctx.Row)
+	err := s.export(last.step)
+	if err != nil {
+		s.ctx.Fail(err)
+	}
+	return err == nil
+}
+
+func (s *silence) Expire(c *op.Cell[lastHeard], due int64) {
+	if sure := s.ctx.BlindAt + s.spec.Within; sure > due {
+		s.store.Arm(c, sure)
+		return
+	}
+	s.ctx.Matches++
+	if s.present(c.State) {
+		s.next(due)
+	}
+	if len(s.keySlots) > 0 { // the one cell of a rule without groups shows that it has started
+		s.store.Remove(c)
+	}
+}
+
+func (s *silence) Encode(w *op.Writer, last *lastHeard) {
+	w.Len(last.step)
+	w.Values(last.row)
+}
+
+func (s *silence) Decode(r *op.Reader, c *op.Cell[lastHeard]) {
+	c.State.step = r.Index(len(s.all))
+	c.State.row = r.Frame(s.all[c.State.step].frame)
+}

@@ -1,0 +1,151 @@
+package pattern
+
+import (
+	"bytes"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// step is a compiled plan.Step.
+type step struct {
+	keys, partition op.Tuple
+	frame           *op.Frame
+	exports         []export
+
+	// own equals other, part by part, once the candidate has the steps in awaits.
+	own, other    op.Tuple
+	reads, awaits uint64
+	// conditions are all the others.
+	conditions []condition
+}
+
+type condition struct {
+	holds  expr.Predicate
+	awaits uint64
+}
+
+type export struct {
+	slot  int
+	value expr.Func
+	when  expr.Predicate
+}
+
+// steps is the steps of one pattern, over the rule's row.
+type steps struct {
+	ctx      *op.Context
+	spec     *plan.Match
+	all      []step
+	keySlots []int
+	scratch  []byte
+}
+
+func newSteps(ctx *op.Context, rule *plan.Rule) *steps {
+	s := &steps{ctx: ctx, spec: rule.Match}
+	for _, key := range rule.Keys {
+		s.keySlots = append(s.keySlots, key.Slot)
+	}
+	for _, spec := range rule.Match.Steps {
+		s.all = append(s.all, compileStep(spec))
+	}
+	return s
+}
+
+func compileStep(spec *plan.Step) step {
+	s := step{keys: op.CompileTuple(spec.Keys), partition: op.CompileTuple(spec.Partition), frame: op.NewFrame(spec.Frame)}
+	for _, e := range spec.Exports {
+		s.exports = append(s.exports, export{e.Slot, expr.Lenient(e.Expr), expr.CompilePredicate(e.When)})
+	}
+	for _, c := range spec.Conditions {
+		if c.Own == nil || (len(s.own) > 0 && c.Awaits != s.awaits) {
+			s.conditions = append(s.conditions, condition{expr.CompilePredicate(c.Expr), c.Awaits})
+			continue
+		}
+		s.own, s.other = append(s.own, expr.Compile(c.Own)), append(s.other, expr.Compile(c.Other))
+		s.reads, s.awaits = s.reads|c.Reads, c.Awaits
+	}
+	return s
+}
+
+func (s *steps) frames() []*op.Frame {
+	frames := make([]*op.Frame, len(s.all))
+	for i := range s.all {
+		frames[i] = s.all[i].frame
+	}
+	return frames
+}
+
+// clear makes every step's fields NULL.
+func (s *steps) clear() {
+	for i := range s.all {
+		s.all[i].frame.Load(nil, s.ctx.Row)
+	}
+}
+
+// load puts each step's last event into the row, and returns the set of steps that have one.
+func (s *steps) load(c *candidate) (bound uint64) {
+	s.clear()
+	for _, r := range c.runs {
+		if c.shape.kept&(1<<r.last.leaf) != 0 {
+			s.all[r.last.step].frame.Load(r.last.row, s.ctx.Row)
+			bound |= 1 << r.last.step
+		}
+	}
+	return bound
+}
+
+// allows reports whether the conditions of an event's step let the candidate take it.
+func (s *steps) allows(c *candidate, f *fit) (bool, error) {
+	st := &s.all[f.step]
+	if len(st.own) == 0 && len(st.conditions) == 0 {
+		return true, nil
+	}
+	bound := s.load(c)
+	if len(st.own) > 0 && st.awaits&^bound == 0 {
+		other, ok := s.otherKey(st)
+		if !ok || !bytes.Equal(other, f.own) {
+			return false, nil
+		}
+	}
+	st.frame.Load(f.row, s.ctx.Row)
+	for _, cond := range st.conditions {
+		if cond.awaits&^bound != 0 {
+			continue
+		}
+		if holds, err := cond.holds(s.ctx.Row); !holds {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// otherKey returns what the loaded candidate wants of the step's event. If that is NULL, nothing equals it.
+func (s *steps) otherKey(st *step) (key []byte, ok bool) {
+	key, null, err := st.other.AppendKey(s.scratch[:0], s.ctx.Row)
+	s.scratch = key
+	return key, !null && err == nil
+}
+
+// export gives the bare names the values of the step's event, which is in the row.
+func (s *steps) export(step int) error {
+	row := s.ctx.Row
+	fillNull(row, s.spec.Each)
+	for _, e := range s.all[step].exports {
+		present, err := e.when(row)
+		if present {
+			row[e.slot], err = e.value(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fillNull(row []event.Value, slots []int) {
+	for _, slot := range slots {
+		row[slot] = event.Null()
+	}
+}

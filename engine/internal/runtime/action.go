@@ -1,0 +1,168 @@
+package runtime
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/internal/template"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// summaryLength is how many characters of a row its one-line summary shows.
+const summaryLength = 300
+
+type render = func(row []event.Value) (string, error)
+
+// action is a compiled plan.Action.
+type action struct {
+	*plan.Action
+	target, category, message, subject, body render
+	headers                                  []render
+	columns                                  []expr.Func
+	// from is the schema of the last result stored, to that of the row in the table,
+	// and extra the group keys that had to be added.
+	from, to *event.Schema
+	extra    []int
+}
+
+func compileActions(specs []*plan.Action) (actions []*action) {
+	compile := func(t *plan.Template) render {
+		if t == nil {
+			return nil
+		}
+		return template.Compile(t)
+	}
+	for _, spec := range specs {
+		a := &action{
+			Action: spec, target: compile(spec.TargetTemplate), category: compile(spec.Category),
+			message: compile(spec.Message), subject: compile(spec.Subject), body: compile(spec.Body),
+		}
+		for _, h := range spec.Headers {
+			a.headers = append(a.headers, compile(h.Value))
+		}
+		for _, c := range spec.Columns {
+			a.columns = append(a.columns, expr.Compile(c.Expr))
+		}
+		actions = append(actions, a)
+	}
+	return actions
+}
+
+func (o *output) fillActions(r *event.Result) error {
+	actions, state := o.actions, "firing"
+	if r.Resolved {
+		actions, state = o.onResolve, "resolved"
+	}
+	if err := o.fillBuiltins(r, actions, state); err != nil {
+		return err
+	}
+	filled := make([]event.Action, len(actions))
+	for i, a := range actions {
+		if err := o.fill(&filled[i], a, r); err != nil {
+			return err
+		}
+	}
+	r.Actions = filled
+	return nil
+}
+
+func (o *output) fillBuiltins(r *event.Result, actions []*action, state string) error {
+	row, slots := o.node.Row, &o.rule.Builtins
+	if slots.ResultID != plan.NoSlot {
+		row[slots.ResultID] = event.Text(r.ID)
+	}
+	if slots.State != plan.NoSlot {
+		row[slots.State] = event.Text(state)
+	}
+	if slots.Payload != plan.NoSlot {
+		row[slots.Payload] = event.JSON(op.View(event.AppendRowJSON(nil, r.Schema, r.Row)))
+	}
+	if slots.Summary != plan.NoSlot {
+		row[slots.Summary] = event.Text(summary(r))
+	}
+	if slots.Message == plan.NoSlot {
+		return nil
+	}
+	row[slots.Message] = row[slots.Summary]
+	for _, a := range slices.Concat(actions, o.actions) {
+		if a.Type == event.ActionAlert {
+			message, err := a.message(row)
+			row[slots.Message] = event.Text(message)
+			return err
+		}
+	}
+	return nil
+}
+
+func summary(r *event.Result) string {
+	if len(r.Row) == 0 {
+		return r.Rule
+	}
+	pairs := make([]string, len(r.Row))
+	for i, v := range r.Row {
+		text := "NULL"
+		if !v.IsNull() {
+			text = v.String()
+		}
+		pairs[i] = r.Schema.Columns[i].Name + "=" + text
+	}
+	line := []rune(strings.Join(strings.Fields(strings.Join(pairs, ", ")), " "))
+	if len(line) > summaryLength {
+		line = append(line[:summaryLength], '…')
+	}
+	return r.Rule + ": " + string(line)
+}
+
+func (o *output) fill(out *event.Action, a *action, r *event.Result) (err error) {
+	row := o.node.Row
+	write := func(into *string, text render) {
+		if text != nil && err == nil {
+			*into, err = text(row)
+		}
+	}
+	out.Type, out.Target, out.Severity = a.Type, a.Target, a.Severity
+	write(&out.Target, a.target)
+	write(&out.Category, a.category)
+	write(&out.Message, a.message)
+	write(&out.Subject, a.subject)
+	write(&out.Body, a.body)
+	for i, value := range a.headers {
+		out.Headers = append(out.Headers, event.Header{Name: a.Headers[i].Name})
+		write(&out.Headers[i].Value, value)
+	}
+	switch {
+	case a.Type == event.ActionWebhook && a.body == nil:
+		// Where else the result goes is not the receiver's business.
+		out.Body = string(bytes.TrimSuffix(r.AppendJSON(nil), []byte(`,"actions":[]}`))) + "}"
+	case a.Type == event.ActionDBWrite || a.Type == event.ActionDBUpsert:
+		return o.fillStored(out, a, r)
+	}
+	return err
+}
+
+// fillStored gives the row that goes into a table.
+func (o *output) fillStored(out *event.Action, a *action, r *event.Result) error {
+	if a.from != r.Schema {
+		a.from = r.Schema
+		a.to, a.extra = o.rule.StoredSchema(a.Action, r.Schema)
+	}
+	out.Schema, out.Row = a.to, slices.Clip(r.Row)
+	if len(a.columns) > 0 {
+		out.Row = make([]event.Value, len(a.columns), len(a.to.Columns))
+	}
+	for i, column := range a.columns {
+		v, err := column(o.node.Row)
+		if err != nil {
+			return err
+		}
+		out.Row[i] = v.Clone()
+	}
+	for _, key := range a.extra {
+		out.Row = append(out.Row, r.Group[key])
+	}
+	return nil
+}

@@ -1,0 +1,232 @@
+package runtime
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+const (
+	// heartbeatReach is how long after a heartbeat pgcep is taken to have been up.
+	heartbeatReach = int64(5 * time.Second / time.Microsecond)
+	// endOfTime is past every deadline, with room to add a window to it.
+	endOfTime = 1 << 62
+)
+
+type clocks struct {
+	// now is the running maximum of commit times.
+	now, lastBeat int64
+	commit        *domain
+	// timed are the domains that follow streams, each after those that feed it.
+	timed        []*domain
+	timedStreams []*stream
+	streamsMoved bool
+}
+
+func newClocks() clocks {
+	return clocks{now: op.Dawn, lastBeat: op.Dawn, commit: newDomain(true, nil)}
+}
+
+// domain is the nodes that follow the same clocks, as a heap by their next timer.
+type domain struct {
+	op.Clock
+	commit  bool
+	streams []*stream
+	nodes   []*node
+}
+
+func newDomain(commit bool, streams []*stream) *domain {
+	return &domain{Clock: op.Clock{Now: op.Dawn, Horizon: op.Never}, commit: commit, streams: streams}
+}
+
+func (d *domain) Len() int { return len(d.nodes) }
+
+func (d *domain) Less(i, j int) bool {
+	a, b := d.nodes[i], d.nodes[j]
+	return a.scheduled < b.scheduled || (a.scheduled == b.scheduled && a.order < b.order)
+}
+
+func (d *domain) Swap(i, j int) {
+	d.nodes[i], d.nodes[j] = d.nodes[j], d.nodes[i]
+	d.nodes[i].place, d.nodes[j].place = i, j
+}
+
+func (d *domain) Push(x any) {
+	n := x.(*node)
+	n.place, d.nodes = len(d.nodes), append(d.nodes, n)
+}
+
+// Pop is never called: a node with no timer stays, due never.
+func (d *domain) Pop() any { return nil }
+
+func (rt *Runtime) domainOf(c plan.Clocks, order int) *domain {
+	if len(c.Streams) == 0 {
+		return rt.commit
+	}
+	var streams []*stream
+	for _, spec := range c.Streams {
+		s := rt.stream(spec)
+		s.firstReader, streams = min(s.firstReader, order), append(streams, s)
+	}
+	for _, d := range rt.timed {
+		if d.commit == c.Commit && slices.Equal(d.streams, streams) {
+			return d
+		}
+	}
+	rt.timed = append(rt.timed, newDomain(c.Commit, streams))
+	return rt.timed[len(rt.timed)-1]
+}
+
+// sortDomains puts each after those that feed it: a rule follows all the clocks
+// of what it reads, or else one that begins further down.
+func (rt *Runtime) sortDomains() {
+	depth := func(d *domain) (last int) {
+		for _, s := range d.streams {
+			last = max(last, s.firstReader)
+		}
+		return last
+	}
+	breadth := func(d *domain) int {
+		if d.commit {
+			return len(d.streams) + 1
+		}
+		return len(d.streams)
+	}
+	slices.SortStableFunc(rt.timed, func(a, b *domain) int { return cmp.Or(depth(a)-depth(b), breadth(a)-breadth(b)) })
+}
+
+func (rt *Runtime) advance(at event.Position, now int64, emit Emit) {
+	rt.position, rt.emit = at, emit
+	before := rt.now
+	rt.now = max(before, now)
+	if rt.inGap != nil {
+		rt.endGap()
+	}
+	if d := rt.commit; len(d.nodes) > 0 && d.nodes[0].scheduled <= rt.now {
+		rt.fireUntil(d, rt.now, phaseTimers)
+	}
+	rt.commit.Now = rt.now
+	if len(rt.timed) > 0 {
+		up := rt.uptimeSince(before)
+		for _, s := range rt.timedStreams {
+			s.wait(up)
+		}
+		rt.followStreams(phaseIdle)
+	}
+	rt.start()
+}
+
+// uptimeSince returns for how much of the commit time since then pgcep was running.
+func (rt *Runtime) uptimeSince(before int64) int64 {
+	until := rt.now
+	if rt.Live {
+		until = min(until, rt.lastBeat+heartbeatReach)
+	}
+	if before == op.Dawn || until < before {
+		return 0
+	}
+	return until - before
+}
+
+// followStreams moves each timed domain up to its slowest clock.
+func (rt *Runtime) followStreams(phase uint8) {
+	for _, d := range rt.timed {
+		slowest := int64(op.Never)
+		if d.commit {
+			slowest = rt.now
+		}
+		for _, s := range d.streams {
+			if !s.absent() {
+				slowest = min(slowest, s.Clock)
+			}
+		}
+		if slowest != op.Never {
+			rt.fireUntil(d, max(slowest, d.Now), phase)
+		}
+	}
+	rt.streamsMoved = false
+	rt.start()
+}
+
+func (rt *Runtime) fireUntil(d *domain, until int64, phase uint8) {
+	for len(d.nodes) > 0 && d.nodes[0].scheduled <= until && rt.err == nil {
+		n := d.nodes[0]
+		store, due, key := n.nextTimer()
+		if due == n.scheduled {
+			d.Now = max(d.Now, due)
+			rt.order = Order{Phase: phase, Due: due, Node: n.order, Store: store, Key: key}
+			n.fire(store)
+			rt.drain()
+		}
+		n.schedule()
+	}
+	d.Now = max(d.Now, until)
+}
+
+// start tells new rules that time has begun for them.
+func (rt *Runtime) start() {
+	if len(rt.starting) == 0 {
+		return
+	}
+	rt.starting = slices.DeleteFunc(rt.starting, func(n *node) bool {
+		if n.halted || n.Clock.Now == op.Dawn {
+			return false
+		}
+		n.starter.Start()
+		n.schedule()
+		return true
+	})
+}
+
+// Finish lets time pass every deadline. No empty window opens after the last event.
+func (rt *Runtime) Finish(emit Emit) error {
+	rt.position, rt.emit = event.Position{LSN: math.MaxUint64}, emit
+	rt.commit.Horizon = rt.now
+	rt.fireUntil(rt.commit, endOfTime, phaseTimers)
+	for _, d := range rt.timed {
+		d.Horizon = d.Now
+		for _, s := range d.streams {
+			d.Horizon = max(d.Horizon, s.Latest)
+		}
+		rt.fireUntil(d, endOfTime, phaseStreams)
+	}
+	return rt.err
+}
+
+// Now returns the commit clock.
+func (rt *Runtime) Now() int64 { return rt.now }
+
+// NextDue returns the time of the next timer in commit time, or op.Never.
+func (rt *Runtime) NextDue() int64 {
+	for d := rt.commit; len(d.nodes) > 0; {
+		n := d.nodes[0]
+		if _, due, _ := n.nextTimer(); due == n.scheduled || n.halted {
+			return n.scheduled
+		}
+		n.schedule()
+	}
+	return op.Never
+}
+
+// Calm reports whether no timer that is set can fire up to that time.
+func (rt *Runtime) Calm(until int64) bool {
+	return len(rt.timed) == 0 && rt.NextDue() > max(until, rt.now)
+}
+
+// schedule gives the node its place by the earliest that a timer of its can be due.
+func (n *node) schedule() {
+	due := n.Earliest
+	if n.halted {
+		due = op.Never
+	}
+	if due != n.scheduled {
+		n.scheduled = due
+		heap.Fix(n.domain, n.place)
+	}
+}

@@ -1,0 +1,91 @@
+package runtime
+
+import (
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// gate is EMIT ON CHANGE and SUPPRESS.
+type gate struct {
+	sink  *sink
+	spec  *plan.Gate
+	store *op.Keyed[gateState]
+}
+
+type gateState struct {
+	firing bool
+	// incident is empty if the firing was suppressed, as its resolution then is.
+	incident string
+	// Results before quietUntil are suppressed.
+	quietUntil int64
+}
+
+func newGate(s *sink) *gate {
+	g := &gate{sink: s, spec: s.node.rule.Gate}
+	g.store = op.NewKeyed(&s.node.Context, g.spec.Identity, op.Groups, g)
+	return g
+}
+
+func (g *gate) firing(key string) bool {
+	c := g.store.Peek(key)
+	return g.spec.OnChange && c != nil && c.State.firing
+}
+
+func (g *gate) fire(key string, at int64) {
+	c := g.store.Peek(key)
+	if g.firing(key) {
+		return
+	}
+	if c != nil && at < c.State.quietUntil {
+		g.sink.node.Suppressed++
+		if g.spec.OnChange {
+			g.store.Touch(c)
+			c.State.firing = true
+		}
+		return
+	}
+	r := g.sink.result(at, "")
+	if r == nil {
+		return
+	}
+	if c == nil {
+		if c = g.store.Create(key); c == nil {
+			return
+		}
+	}
+	g.store.Touch(c)
+	c.State = gateState{firing: g.spec.OnChange, incident: r.Incident, quietUntil: op.Dawn}
+	if g.spec.Suppress > 0 {
+		c.State.quietUntil = at + g.spec.Suppress
+		g.store.Arm(c, c.State.quietUntil)
+	}
+	g.sink.deliver(r)
+}
+
+func (g *gate) resolve(key string, at int64) {
+	c := g.store.Find(key)
+	if c.State.incident != "" {
+		g.sink.deliver(g.sink.result(at, c.State.incident))
+	}
+	c.State.firing, c.State.incident = false, ""
+	if c.State.quietUntil == op.Dawn {
+		g.store.Remove(c)
+	}
+}
+
+func (g *gate) Expire(c *op.Cell[gateState], _ int64) {
+	c.State.quietUntil = op.Dawn
+	if !g.firing(c.Key) {
+		g.store.Remove(c)
+	}
+}
+
+func (g *gate) Encode(w *op.Writer, s *gateState) {
+	w.Bool(s.firing)
+	w.String(s.incident)
+	w.Int(s.quietUntil)
+}
+
+func (g *gate) Decode(r *op.Reader, c *op.Cell[gateState]) {
+	c.State = gateState{firing: r.Bool(), incident: r.Text(), quietUntil: r.Int()}
+}

@@ -1,0 +1,40 @@
+package runtime
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/op"
+)
+
+// ids names one rule's results by what caused them, and their number among the
+// rule's results of that cause. No shard needs to know what the others gave.
+type ids struct {
+	prefix         string
+	cause, scratch []byte
+	count          uint64
+}
+
+// next takes the timer too as part of the cause, if the rule's timers may be spread over shards.
+func (d *ids) next(at event.Position, timer *Order, time int64) string {
+	w := op.Writer{Bytes: append(d.scratch[:0], d.prefix...)}
+	w.Uint(at.LSN)
+	w.Uint(at.Ordinal)
+	w.Uint(uint64(at.Item))
+	if timer != nil {
+		w.Len(int(timer.Phase))
+		w.Int(timer.Due)
+		w.Len(timer.Store)
+		w.String(timer.Key)
+	}
+	if d.count++; !bytes.Equal(w.Bytes, d.cause) {
+		d.cause, d.count = append(d.cause[:0], w.Bytes...), 0
+	}
+	w.Uint(d.count)
+	w.Int(time)
+	d.scratch = w.Bytes
+	sum := sha256.Sum256(w.Bytes)
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,119 @@
+package runtime
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// output makes results of a rule's row.
+type output struct {
+	node    *node
+	rule    *plan.Rule
+	columns []expr.Func
+	// schema is that of a row with every planned column. Any other is interned in schemas.
+	schema       *event.Schema
+	schemas      op.Schemas
+	scratch      []event.Column
+	groupSchema  *event.Schema
+	partitionKey expr.Func
+
+	actions, onResolve []*action
+}
+
+func newOutput(n *node) *output {
+	rule := n.rule
+	o := &output{node: n, rule: rule, schema: rule.Schema(), groupSchema: rule.GroupSchema()}
+	for _, c := range rule.Columns {
+		if c.Optional {
+			o.columns = append(o.columns, expr.Lenient(c.Expr))
+		} else {
+			o.columns = append(o.columns, expr.Compile(c.Expr))
+		}
+	}
+	if rule.PartitionKey != nil {
+		o.partitionKey = expr.Lenient(rule.PartitionKey)
+	}
+	o.actions, o.onResolve = compileActions(rule.Actions), compileActions(rule.OnResolve)
+	return o
+}
+
+// build returns a result even with an error, which then lacks its row or its actions.
+func (o *output) build(at int64, resolves string) (*event.Result, error) {
+	n, rt, row := o.node, o.node.rt, o.node.Row
+	var timer *Order
+	if o.rule.Shardable {
+		timer = &rt.order
+	}
+	r := &event.Result{
+		ID: n.ids.next(rt.position, timer, at), Rule: n.name, Time: at, Position: rt.position,
+		GroupSchema: o.groupSchema, Incident: resolves, Resolved: resolves != "",
+	}
+	if gate := o.rule.Gate; gate != nil && gate.OnChange && !r.Resolved {
+		r.Incident = r.ID
+	}
+	if o.rule.Window != nil {
+		r.WindowStart, r.WindowEnd = row[o.rule.Builtins.WindowStart], row[o.rule.Builtins.WindowEnd]
+	}
+	values := make([]event.Value, 0, len(o.rule.Keys)+len(o.columns))
+	for _, key := range o.rule.Keys {
+		values = append(values, row[key.Slot].Clone())
+	}
+	if len(values) > 0 {
+		r.Group = slices.Clip(values)
+	}
+	if o.partitionKey != nil {
+		key, _ := o.partitionKey(row) // it only reads slots
+		r.PartitionKey = key.Clone().Text()
+	}
+	if err := o.fillRow(r, values[len(values):]); err != nil {
+		return r, err
+	}
+	return r, o.fillActions(r)
+}
+
+func (o *output) fillRow(r *event.Result, values []event.Value) error {
+	planned := o.schema != nil
+	for _, column := range o.columns {
+		v, err := column(o.node.Row)
+		if err != nil {
+			return err
+		}
+		values, planned = append(values, v.Clone()), planned && v.Kind() != event.KindNotSent
+	}
+	if planned {
+		r.Schema, r.Row = o.schema, values
+		return nil
+	}
+	return o.reshape(r, values)
+}
+
+// reshape unpacks whole events, and leaves out what was not sent.
+func (o *output) reshape(r *event.Result, values []event.Value) error {
+	o.scratch = o.scratch[:0]
+	for i, planned := range o.rule.Columns {
+		columns, fields := []event.Column{planned.Column}, values[i:i+1]
+		if planned.Whole {
+			columns, fields = o.schemas.Unpack(values[i])
+		}
+		earlier := len(o.scratch)
+		for j, c := range columns {
+			k := slices.IndexFunc(o.scratch[:earlier], func(have event.Column) bool { return have.Name == c.Name })
+			switch unsent := fields[j].Kind() == event.KindNotSent; {
+			case unsent && !planned.Optional:
+				return fmt.Errorf("the value of %s was not sent", c.Name)
+			case unsent:
+			case k < 0:
+				o.scratch, r.Row = append(o.scratch, c), append(r.Row, fields[j])
+			case planned.Overrides || !planned.Whole:
+				o.scratch[k], r.Row[k] = c, fields[j]
+			}
+		}
+	}
+	r.Schema = o.schemas.Intern(o.scratch)
+	return nil
+}

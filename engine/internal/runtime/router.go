@@ -1,0 +1,103 @@
+package runtime
+
+import (
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// maxRoutes bounds the cache of routes, since pushed events may have any number of names.
+const maxRoutes = 4096
+
+// router finds the channels that an event belongs to.
+type router struct {
+	channels   []*channel
+	bySelector map[plan.Selector]*channel
+	// streams are all the streams, and named finds them by their name in lower case.
+	streams []*stream
+	named   map[string]*stream
+	tables  map[string]*tableCheck
+	routes  map[origin]*route
+	recent  *route
+}
+
+type origin struct {
+	name, collection string
+}
+
+// route is the channels that events of one origin may belong to, depending on their type.
+type route struct {
+	origin
+	channels []*channel
+	table    *tableCheck
+}
+
+// subscriber is a rule's port, or a stream's input.
+type subscriber interface {
+	accept(a op.Arrival)
+}
+
+func newRouter() router {
+	return router{bySelector: map[plan.Selector]*channel{}, named: map[string]*stream{}, tables: map[string]*tableCheck{}}
+}
+
+func (r *router) add(name string, s *stream) { r.streams, r.named[name] = append(r.streams, s), s }
+
+func (rt *Runtime) subscribe(in *plan.Input, sub subscriber) *channel {
+	c := rt.router.bySelector[in.From]
+	if in.From.Stream != nil {
+		c = &rt.stream(in.From.Stream).out
+	} else if c == nil {
+		c = &channel{from: in.From}
+		rt.router.channels, rt.router.bySelector[in.From] = append(rt.router.channels, c), c
+	}
+	c.always, c.guards = append(c.always, sub), append(c.guards, in.Guards)
+	return c
+}
+
+func (r *router) index() {
+	for _, c := range r.channels {
+		c.index()
+	}
+	for _, s := range r.streams {
+		s.out.index()
+	}
+}
+
+func (r *router) routeOf(e *event.Event) *route {
+	from := origin{e.Name, e.Collection}
+	if r.recent == nil || r.recent.origin != from {
+		if r.recent = r.routes[from]; r.recent == nil {
+			r.recent = r.newRoute(origin{strings.Clone(e.Name), strings.Clone(e.Collection)})
+		}
+	}
+	return r.recent
+}
+
+func (r *router) newRoute(from origin) *route {
+	found := &route{origin: from, table: r.tables[from.collection]}
+	for _, c := range r.channels {
+		if from.selectedBy(&c.from) {
+			found.channels = append(found.channels, c)
+		}
+	}
+	if r.routes == nil || len(r.routes) == maxRoutes {
+		r.routes = map[origin]*route{}
+	}
+	r.routes[from] = found
+	return found
+}
+
+func (o origin) selectedBy(s *plan.Selector) bool {
+	named := func(name string) bool { return name == s.Name || (!s.Exact && strings.EqualFold(name, s.Name)) }
+	switch {
+	case s.Collection != "":
+		return s.Collection == o.collection
+	case s.Name != "":
+		return named(o.name) || (s.OrCollection && named(strings.TrimPrefix(o.collection, "public.")))
+	default:
+		return true
+	}
+}

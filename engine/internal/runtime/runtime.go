@@ -1,0 +1,203 @@
+// Package runtime runs a plan on one worker: it routes events to rules, keeps the
+// clocks and the timers, and builds results.
+package runtime
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// Options configure a Runtime.
+type Options struct {
+	Installation string
+	Limits       op.Limits
+	NoIndex      bool
+	Live         bool
+	// Of Shards runtimes, this is number Shard. Each holds its share of the keys of
+	// shardable rules, and number 0, the home, holds all other state.
+	Shard, Shards int
+	// Alone is set if no other shard reports what they all notice.
+	Alone   bool
+	OnError func(rule string, err error)
+}
+
+// Emit takes a result, whose Index is not yet set. The order is valid during the call only.
+type Emit func(*Order, *event.Result) error
+
+// The phases of one input.
+const (
+	phaseTimers uint8 = iota
+	phaseIdle
+	phaseEvent
+	phaseStreams
+)
+
+// Order places a result among those that other shards give for the same input.
+type Order struct {
+	Phase       uint8
+	Due         int64
+	Node, Store int
+	Key         string
+}
+
+// Compare orders results as one runtime would give them.
+func (o *Order) Compare(p *Order) int {
+	return cmp.Or(cmp.Compare(o.Phase, p.Phase), cmp.Compare(o.Due, p.Due),
+		cmp.Compare(o.Node, p.Node), cmp.Compare(o.Store, p.Store), strings.Compare(o.Key, p.Key))
+}
+
+// Runtime is the state of a plan, or of one shard of it.
+type Runtime struct {
+	Options
+	nodes   []*node
+	rules   map[string]*node
+	stores  map[*plan.Store]*node
+	streams map[*plan.Stream]*stream
+	router  router
+	clocks
+
+	// starting are the nodes that wait to be told the time.
+	starting []*node
+	// inGap are the rules that have missed events since the last input.
+	inGap    []*node
+	sequence uint64
+
+	// pending holds the deliveries of the present input, of which those before done are made.
+	pending []hit
+	done    int
+	// serial numbers the events, emitted ones too.
+	serial   uint64
+	position event.Position
+	order    Order
+	emit     Emit
+	err      error
+	// probe, if set, is told which shard each event concerns, and no state changes.
+	probe func(shard int)
+}
+
+// hit is an event on its way to one port.
+type hit struct {
+	port   *port
+	serial uint64
+	op.Arrival
+}
+
+// New returns a runtime with no state.
+func New(p *plan.Plan, o Options) *Runtime {
+	rt := &Runtime{
+		Options: o, rules: map[string]*node{}, stores: map[*plan.Store]*node{},
+		router: newRouter(), streams: map[*plan.Stream]*stream{}, clocks: newClocks(),
+	}
+	for _, spec := range p.Streams {
+		rt.stream(spec)
+	}
+	for order, n := range p.Nodes {
+		switch {
+		case n.Rule != nil && (n.Rule.Shardable || rt.home()):
+			rt.addRule(n.Rule, order)
+		case n.Store != nil && rt.home():
+			rt.addStore(n.Store, order)
+		}
+	}
+	rt.sortDomains()
+	if !o.NoIndex {
+		rt.router.index()
+	}
+	rt.refresh()
+	return rt
+}
+
+func (rt *Runtime) home() bool { return rt.Shard == 0 }
+
+func shardOf(key string, shards int) int { return int(xxhash.Sum64String(key) % uint64(shards)) }
+
+// Submit moves the clock to the event's time, and gives the event to the rules.
+func (rt *Runtime) Submit(e *event.Event, emit Emit) error {
+	rt.advance(e.Position, e.Time, emit)
+	rt.order = Order{Phase: phaseEvent, Node: -1}
+	rt.route(e)
+	rt.drain()
+	if rt.streamsMoved {
+		rt.followStreams(phaseStreams)
+	}
+	return rt.err
+}
+
+// Advance moves the clock.
+func (rt *Runtime) Advance(at event.Position, now int64, heartbeat bool, emit Emit) error {
+	rt.advance(at, now, emit)
+	if heartbeat {
+		rt.lastBeat = rt.now
+	}
+	return rt.err
+}
+
+func (rt *Runtime) route(e *event.Event) {
+	rt.serial++
+	a := op.Arrival{Event: e, At: rt.now}
+	if e.Stream != "" {
+		if s := rt.router.named[strings.ToLower(e.Stream)]; s != nil {
+			s.takeOwn(a)
+		}
+		return
+	}
+	r := rt.router.routeOf(e)
+	if r.table != nil && r.table.checked != e.Schema && event.RowTypes.Has(e.Type) && e.Schema != nil {
+		rt.checkSchema(r.table, e)
+	}
+	for _, c := range r.channels {
+		if c.from.Types.Has(e.Type) {
+			c.deliver(a)
+		}
+	}
+}
+
+func compareHits(a, b hit) int {
+	if a.port.node != b.port.node {
+		return a.port.node.order - b.port.node.order
+	}
+	return cmp.Or(cmp.Compare(a.serial, b.serial), a.port.order-b.port.order)
+}
+
+// drain makes the pending deliveries. What a rule emits is for later rules, so
+// going by their order gives each its causes before their effects.
+func (rt *Runtime) drain() {
+	for sorted := 0; rt.done < len(rt.pending) && rt.err == nil; {
+		if rest := rt.pending[rt.done:]; sorted != len(rt.pending) && len(rest) > 1 && !slices.IsSortedFunc(rest, compareHits) {
+			slices.SortFunc(rest, compareHits)
+		}
+		sorted = len(rt.pending)
+		first, end := &rt.pending[rt.done], rt.done+1
+		n := first.port.node
+		for end < sorted && rt.pending[end].port.node == n && rt.pending[end].serial == first.serial {
+			end++
+		}
+		hits := rt.pending[rt.done:end]
+		rt.done = end
+		if rt.order.Phase == phaseEvent {
+			rt.order.Node = n.order
+		}
+		n.take(hits)
+	}
+	rt.pending, rt.done = rt.pending[:0], 0
+}
+
+func (rt *Runtime) give(r *event.Result) {
+	if rt.err == nil {
+		rt.err = rt.emit(&rt.order, r)
+	}
+}
+
+// Probe tells which shards the event concerns. The runtime must be the home, and serve no other purpose.
+func (rt *Runtime) Probe(e *event.Event, concerned func(shard int)) {
+	rt.probe, rt.now = concerned, e.Time
+	rt.route(e)
+	rt.drain()
+}

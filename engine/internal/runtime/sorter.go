@@ -1,0 +1,91 @@
+package runtime
+
+import (
+	"encoding/binary"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/op"
+)
+
+// sorter holds events that carry their own time until the clock reaches them.
+// Each is a timer, keyed by its arrival so that equal times keep the log's order.
+type sorter struct {
+	node  *node
+	ports []sortedPort
+	store *op.Keyed[[]heldRow]
+	// current is the cell of the event at hand, and dropped set if that has been turned away.
+	current *op.Cell[[]heldRow]
+	dropped bool
+}
+
+type sortedPort struct {
+	frame *op.Frame
+	next  op.Next
+	// takesLate is set if next decides for itself what is too late.
+	takesLate bool
+}
+
+type heldRow struct {
+	port int
+	row  []event.Value
+}
+
+func newSorter(n *node, ports []sortedPort) *sorter {
+	s := &sorter{node: n, ports: ports}
+	var frames []*op.Frame
+	for _, p := range ports {
+		frames = append(frames, p.frame)
+	}
+	s.store = op.NewKeyed(&n.Context, n.rule.Identity+"/sort", 0, s, frames...)
+	return s
+}
+
+func (s *sorter) hold(port int, at int64) {
+	n, p := s.node, s.ports[port]
+	switch late := at < n.Clock.Now; {
+	case late && p.takesLate:
+		p.next(at)
+		return
+	case s.dropped:
+		return
+	case late:
+		n.Late++
+		s.dropped = true
+		return
+	case s.current == nil:
+		s.current = s.store.Create(op.View(binary.BigEndian.AppendUint64(make([]byte, 0, 8), n.NextSequence())))
+	}
+	if s.dropped = s.current == nil; s.dropped {
+		n.blind(at)
+		return
+	}
+	row := p.frame.Save(n.Row)
+	s.current.State = append(s.current.State, heldRow{port, row})
+	s.store.Grow(s.current, op.Size(row), 0)
+	s.store.Arm(s.current, at)
+}
+
+func (s *sorter) commit() { s.current, s.dropped = nil, false }
+
+func (s *sorter) Expire(c *op.Cell[[]heldRow], at int64) {
+	s.store.Remove(c)
+	for _, held := range c.State {
+		s.ports[held.port].frame.Load(held.row, s.node.Row)
+		s.ports[held.port].next(at)
+	}
+}
+
+func (s *sorter) Encode(w *op.Writer, rows *[]heldRow) {
+	w.Len(len(*rows))
+	for _, held := range *rows {
+		w.Len(held.port)
+		w.Values(held.row)
+	}
+}
+
+func (s *sorter) Decode(r *op.Reader, c *op.Cell[[]heldRow]) {
+	for range r.Len() {
+		port := r.Index(len(s.ports))
+		c.State = append(c.State, heldRow{port, r.Frame(s.ports[port].frame)})
+	}
+}

@@ -1,0 +1,203 @@
+package runtime
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgcep/pgcep/engine/internal/op"
+)
+
+// State is all that a runtime remembers outside its stores.
+type State struct {
+	Now      int64  `json:"now"`
+	LastBeat int64  `json:"last_beat"`
+	Sequence uint64 `json:"sequence"`
+	// Streams is by identity, and Domains has the time of each set of clocks.
+	Streams map[string]StreamState `json:"streams,omitempty"`
+	Domains map[string]int64       `json:"domains,omitempty"`
+	// Nodes is by name, and has only those with something to remember.
+	Nodes map[string]NodeState `json:"nodes,omitempty"`
+	// Loaded names the lookups and the existing rows that are in.
+	Loaded map[string]bool `json:"loaded,omitempty"`
+}
+
+// NodeState is what a rule or a store remembers of its troubles.
+type NodeState struct {
+	BlindAt   int64  `json:"blind_at"`
+	RefusedAt int64  `json:"refused_at"`
+	InGap     bool   `json:"in_gap,omitempty"`
+	Stopped   string `json:"stopped,omitempty"`
+}
+
+var untroubled = NodeState{BlindAt: op.Dawn, RefusedAt: op.Dawn}
+
+// Revive lets the stopped rules run again, as after a gap.
+func (s *State) Revive() {
+	for name, n := range s.Nodes {
+		n.InGap, n.Stopped = n.InGap || n.Stopped != "", ""
+		s.Nodes[name] = n
+	}
+}
+
+func (d *domain) name() string {
+	names := []string{strconv.FormatBool(d.commit)}
+	for _, s := range d.streams {
+		names = append(names, s.spec.Identity)
+	}
+	return strings.Join(names, ",")
+}
+
+func (n *node) stateName() string {
+	if n.store != nil {
+		return "store " + n.spec.Identity
+	}
+	return "rule " + n.name
+}
+
+// loadName changes whenever the state that the port's existing rows went into does.
+func (p *port) loadName() string {
+	name := p.node.rule.Identity
+	if w := p.node.rule.Window; w != nil {
+		name = w.Identity
+	}
+	return name + "/" + strconv.Itoa(p.order)
+}
+
+// StateOf returns the state of the shards together. The first is the home, or the only one.
+func StateOf(shards []*Runtime) *State {
+	rt := shards[0]
+	s := &State{
+		Now: rt.now, LastBeat: rt.lastBeat, Streams: map[string]StreamState{},
+		Domains: map[string]int64{}, Nodes: map[string]NodeState{}, Loaded: map[string]bool{},
+	}
+	for _, shard := range shards {
+		s.Sequence = max(s.Sequence, shard.sequence)
+	}
+	for spec, stream := range rt.streams {
+		if stream.stateful() {
+			s.Streams[spec.Identity] = stream.StreamState
+		}
+	}
+	for _, d := range rt.timed {
+		s.Domains[d.name()] = d.Now
+	}
+	for _, n := range rt.nodes {
+		n.save(s)
+	}
+	return s
+}
+
+func (n *node) save(s *State) {
+	state := NodeState{n.BlindAt, n.refusedAt, n.inGap, n.stopped}
+	if state != untroubled {
+		s.Nodes[n.stateName()] = state
+	}
+	if n.store != nil && n.spec.Load != nil && !n.unloaded {
+		s.Loaded[n.spec.Identity] = true
+	}
+	for _, p := range n.ports {
+		if p.wantsExisting && p.existing == nil {
+			s.Loaded[p.loadName()] = true
+		}
+	}
+}
+
+// Restore completes a new runtime whose stores have been loaded.
+func (rt *Runtime) Restore(s *State) {
+	rt.now, rt.commit.Now, rt.lastBeat, rt.sequence = s.Now, s.Now, s.LastBeat, s.Sequence
+	for spec, stream := range rt.streams {
+		if state, ok := s.Streams[spec.Identity]; ok {
+			stream.StreamState = state
+		}
+	}
+	for _, d := range rt.timed {
+		if now, ok := s.Domains[d.name()]; ok {
+			d.Now = now
+		}
+	}
+	for _, n := range rt.nodes {
+		n.restore(s)
+	}
+	rt.refresh()
+}
+
+func (n *node) restore(s *State) {
+	if state, ok := s.Nodes[n.stateName()]; ok {
+		n.BlindAt, n.refusedAt, n.stopped = state.BlindAt, state.RefusedAt, state.Stopped
+		if state.InGap {
+			n.missed()
+		}
+	}
+	if n.store != nil {
+		n.unloaded = n.unloaded && !s.Loaded[n.spec.Identity]
+		n.store.Reindex()
+	}
+	for _, p := range n.ports {
+		if p.existing != nil && s.Loaded[p.loadName()] {
+			p.existing = nil
+		}
+	}
+}
+
+// Stores returns every store of keyed state.
+func (rt *Runtime) Stores() (stores []op.Store) {
+	for _, n := range rt.nodes {
+		stores = append(stores, n.Stores...)
+	}
+	return stores
+}
+
+// Status is how one rule is doing on one shard.
+type Status struct {
+	op.Counters
+	op.Usage
+	Seen               uint64
+	Bytes              int64
+	Waiting            bool
+	Stopped, LastError string
+}
+
+// Status is not ok for a rule that does not run here.
+func (rt *Runtime) Status(rule string) (s Status, ok bool) {
+	n := rt.rules[rule]
+	if n == nil {
+		return s, false
+	}
+	s = Status{Counters: n.Counters, Bytes: n.Bytes, Waiting: n.halted, Stopped: n.stopped, LastError: n.lastError}
+	for _, store := range n.Stores {
+		u := store.Usage()
+		s.Groups, s.Candidates, s.WindowEvents = max(s.Groups, u.Groups), s.Candidates+u.Candidates, s.WindowEvents+u.WindowEvents
+	}
+	for i, p := range n.ports {
+		if !slices.ContainsFunc(n.ports[:i], func(q *port) bool { return q.channel == p.channel }) {
+			s.Seen += p.channel.seen
+		}
+	}
+	return s, true
+}
+
+// Bytes returns the size of all state.
+func (rt *Runtime) Bytes() (bytes int64) {
+	for _, n := range rt.nodes {
+		bytes += n.Bytes
+	}
+	return bytes
+}
+
+// Crowded reports whether a rule that is spread over the shards has used half of a cap.
+func Crowded(shards []*Runtime) bool {
+	for _, n := range shards[len(shards)-1].nodes {
+		var sum Status
+		for _, shard := range shards {
+			if len(n.Stores) > 0 {
+				s, _ := shard.Status(n.name)
+				sum.Groups, sum.Candidates, sum.Bytes = sum.Groups+s.Groups, sum.Candidates+s.Candidates, sum.Bytes+s.Bytes
+			}
+		}
+		if sum.Groups > n.Limits.Groups/2 || sum.Candidates > n.Limits.Candidates/2 || sum.Bytes > n.Limits.Bytes/2 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,159 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// maxAhead is how far an event's own time may lie after its commit.
+const maxAhead = int64(24 * time.Hour / time.Microsecond)
+
+// earliestTime is the start of the year 1. It keeps -infinity out of the windows' arithmetic.
+var earliestTime = time.Time{}.UnixMicro()
+
+// StreamState is what a stream remembers.
+type StreamState struct {
+	// Clock is the stream's time, and Latest the greatest that an event had.
+	Clock  int64 `json:"clock"`
+	Latest int64 `json:"latest"`
+	// Quiet is how much commit time has passed without an event.
+	Quiet   int64 `json:"quiet"`
+	Ordinal int64 `json:"ordinal"`
+}
+
+// stream passes events on to its readers, with their own time under TIME BY.
+type stream struct {
+	StreamState
+	rt     *Runtime
+	spec   *plan.Stream
+	inputs []*streamInput
+	out    channel
+	// serial is that of the last event, which may come by two ways.
+	serial      uint64
+	firstReader int
+
+	timeInput *streamInput
+	timeOf    expr.Func
+}
+
+type streamInput struct {
+	stream *stream
+	gather
+	row []event.Value
+}
+
+func (rt *Runtime) stream(spec *plan.Stream) *stream {
+	if s := rt.streams[spec]; s != nil {
+		return s
+	}
+	s := &stream{StreamState: StreamState{Clock: op.Dawn, Latest: op.Dawn}, rt: rt, spec: spec, firstReader: math.MaxInt}
+	rt.streams[spec] = s
+	rt.router.add(strings.ToLower(spec.Name), s)
+	input := func(in *plan.StreamInput) *streamInput {
+		return &streamInput{s, newGather(in.Input), make([]event.Value, in.Width)}
+	}
+	// Only rules at home read a stream that has state.
+	if len(spec.Readers) == 0 || (!rt.home() && s.stateful()) {
+		return s
+	}
+	for _, in := range spec.Inputs {
+		s.inputs = append(s.inputs, input(in))
+		rt.subscribe(in.Input, s.inputs[len(s.inputs)-1])
+	}
+	if t := spec.Time; t != nil {
+		s.timeInput, s.timeOf, rt.timedStreams = input(&t.StreamInput), expr.Compile(t.Expr), append(rt.timedStreams, s)
+	}
+	return s
+}
+
+func (s *stream) stateful() bool { return s.spec.Time != nil || s.spec.Counted }
+
+// takeOwn takes an event that names the stream.
+func (s *stream) takeOwn(a op.Arrival) {
+	if len(s.inputs) > 0 {
+		s.inputs[0].accept(a)
+	} else if s.rt.home() {
+		s.accept(a)
+	}
+}
+
+func (in *streamInput) accept(a op.Arrival) {
+	if passes, err := in.admit(in.row, a); err != nil {
+		in.stream.fail(err)
+	} else if passes {
+		in.stream.accept(a)
+	}
+}
+
+func (s *stream) accept(a op.Arrival) {
+	if s.serial == s.rt.serial {
+		return
+	}
+	s.serial = s.rt.serial
+	if s.rt.probe != nil && s.stateful() {
+		s.rt.probe(0)
+		return
+	}
+	if s.timeOf != nil {
+		at, err := s.ownTime(a)
+		if err != nil {
+			s.fail(fmt.Errorf("TIME BY: %w", err))
+			return
+		}
+		if at > s.rt.now+maxAhead {
+			s.eachReader(func(n *node) { n.Future++ })
+			return
+		}
+		a.At, s.Latest, s.Quiet = at, max(s.Latest, at), 0
+		s.Clock, s.rt.streamsMoved = max(s.Clock, at-s.spec.Time.Lateness), true
+	}
+	if s.spec.Counted {
+		s.Ordinal++
+		a.Ordinal = s.Ordinal
+	}
+	s.out.deliver(a)
+}
+
+func (s *stream) ownTime(a op.Arrival) (int64, error) {
+	s.timeInput.fields.Fill(s.timeInput.row, a)
+	v, err := s.timeOf(s.timeInput.row)
+	if err != nil {
+		return 0, err
+	}
+	if v = v.Scalar(); v.IsNull() {
+		return 0, errors.New("the event has no time")
+	}
+	at, err := event.AsTime(v)
+	if err == nil && at < earliestTime {
+		err = fmt.Errorf("%s is before the year 1", v)
+	}
+	return at, err
+}
+
+// wait lets commit time pass. Once the stream is idle, its clock runs along.
+func (s *stream) wait(elapsed int64) {
+	s.Quiet += elapsed
+	if idle := s.Quiet - s.spec.Time.Idle; idle > 0 && s.Clock != op.Dawn {
+		s.Clock += min(idle, elapsed)
+	}
+}
+
+// absent reports whether the stream is idle without ever having had a time. It then holds no other back.
+func (s *stream) absent() bool { return s.Clock == op.Dawn && s.Quiet >= s.spec.Time.Idle }
+
+func (s *stream) fail(err error) {
+	if s.rt.home() {
+		err = fmt.Errorf("stream %s: %w", s.spec.Name, err)
+		s.eachReader(func(n *node) { n.Fail(err) })
+	}
+}
+
+func (s *stream) eachReader(visit func(*node)) { s.rt.eachRule(s.spec.Readers, visit) }

@@ -1,0 +1,147 @@
+package runtime
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/join"
+	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/internal/pattern"
+	"github.com/pgcep/pgcep/engine/internal/window"
+	"github.com/pgcep/pgcep/engine/plan"
+)
+
+// addRule builds a rule's stages from the last to the first. Timers of equal time
+// fire in that order too, so each stage's come before the rows that others' give it.
+func (rt *Runtime) addRule(rule *plan.Rule, order int) {
+	n := rt.newNode(rule.Name, order, rule.Width, rule.Clocks)
+	n.rule, n.ids.prefix, rt.rules[rule.Name] = rule, rt.Installation+"\x00"+rule.Version, n
+	sink := newSink(n)
+	next := n.keyed(sink)
+	if rule.Match != nil {
+		n.matcher = pattern.New(&n.Context, rule, next, sink, !rt.NoIndex)
+		n.starter, _ = n.matcher.(interface{ Start() })
+	}
+	if n.starter != nil {
+		rt.starting = append(rt.starting, n)
+	}
+	var sorted []sortedPort
+	for i, chain := range rule.Chains {
+		if n.matcher != nil {
+			next = func(at int64) { n.matcher.Fit(i, at) }
+		}
+		w := chainWiring{node: n, chain: chain, name: fmt.Sprintf("%s/%d", rule.Identity, i), sorted: &sorted}
+		w.wire(next)
+	}
+	if len(sorted) > 0 {
+		n.sorter = newSorter(n, sorted)
+	}
+	for _, r := range rule.Requires {
+		rt.router.require(n, r)
+	}
+}
+
+// keyed returns the stage that works out a row's group, and hands it to the window or the sink.
+func (n *node) keyed(sink op.Sink) op.Next {
+	var exprs []*plan.Expr
+	var slots []int
+	for _, key := range n.rule.Keys {
+		exprs, slots = append(exprs, key.Expr), append(slots, key.Slot)
+	}
+	add := func(key string, at int64) { sink.Offer(key, at) }
+	if n.rule.Window != nil {
+		w := window.New(&n.Context, n.rule, sink)
+		if add = w.Add; n.rule.Window.IncludingEmpty {
+			n.starter, _ = w.(interface{ Start() })
+		}
+	}
+	keys, matched := op.CompileTuple(exprs), n.rule.Match != nil
+	var key []byte
+	return func(at int64) {
+		var err error
+		if key, err = keys.Fill(key[:0], n.Row, slots); err != nil {
+			n.Fail(err)
+			return
+		}
+		if !matched {
+			if !n.Owns(op.View(key)) {
+				return
+			}
+			n.Passed++
+		}
+		add(op.View(key), at)
+	}
+}
+
+type chainWiring struct {
+	*node
+	chain  *plan.Chain
+	name   string
+	sorted *[]sortedPort
+}
+
+func (w chainWiring) wire(next op.Next) {
+	chain := w.chain
+	next = w.sort(chain.SortOutput, chain.All, next)
+	if chain.Where != nil {
+		next = w.where(expr.CompilePredicate(chain.Where), next)
+	}
+	rights := make([]op.Next, len(chain.Joins))
+	for i, spec := range slices.Backward(chain.Joins) {
+		if spec.Store != nil {
+			store := w.rt.stores[spec.Store]
+			store.readers, w.joins = append(store.readers, w.rule.Name), append(w.joins, store)
+			next = join.NewLookup(&w.Context, spec, store.store, next).Left
+			continue
+		}
+		j := join.NewInterval(&w.Context, fmt.Sprintf("%s/join/%d", w.name, i), spec, next)
+		next, rights[i] = j.Left, w.sort(chain.SortInputs, spec.Right, j.Right)
+	}
+	next = w.sort(chain.SortInputs, chain.Head, next)
+	union := len(w.ports)
+	for _, in := range chain.Inputs {
+		w.addPort(in, union, next)
+	}
+	for i, right := range rights {
+		if right != nil {
+			w.addPort(chain.Joins[i].Input, len(w.ports), right)
+		}
+	}
+}
+
+func (n *node) where(condition expr.Predicate, next op.Next) op.Next {
+	return func(at int64) {
+		if holds, err := condition(n.Row); err != nil {
+			n.Fail(err)
+		} else if holds {
+			next(at)
+		}
+	}
+}
+
+// sort puts the rule's sorter before next, if wanted.
+func (w chainWiring) sort(wanted bool, frame plan.Frame, next op.Next) op.Next {
+	if !wanted {
+		return next
+	}
+	n, number := w.node, len(*w.sorted)
+	// A window can still place a late event. A pattern or a join cannot.
+	*w.sorted = append(*w.sorted, sortedPort{op.NewFrame(frame), next, w.rule.Match == nil && !w.chain.SortInputs})
+	return func(at int64) { n.sorter.hold(number, at) }
+}
+
+func (n *node) addPort(in *plan.Input, union int, next op.Next) {
+	p := &port{node: n, order: len(n.ports), union: union, gather: newGather(in), next: next, existing: in.Existing, wantsExisting: in.Existing != nil}
+	p.channel = n.rt.subscribe(in, p)
+	n.ports = append(n.ports, p)
+}
+
+func (rt *Runtime) addStore(spec *plan.Store, order int) {
+	n := rt.newNode(spec.Name, order, 0, spec.Clocks)
+	n.spec, n.store, n.unloaded = spec, join.NewStore(&n.Context, spec), spec.Kind == plan.StoreLookup
+	rt.stores[spec] = n
+	if spec.Kind != plan.StoreTable {
+		n.addPort(&plan.Input{From: spec.From}, 0, nil)
+	}
+}

@@ -1,0 +1,228 @@
+package window
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/agg"
+	"github.com/pgcep/pgcep/engine/internal/op"
+)
+
+// fixed is tumbling and hopping windows. Windows that overlap share panes.
+type fixed struct {
+	*aggregator
+	grid  grid
+	store *op.Keyed[fixedGroup]
+	sum   tally
+
+	// recent is the last event's pane, and recentEnd the end of the first window that holds it.
+	recent    span
+	recentEnd int64
+}
+
+type fixedGroup struct {
+	keys []event.Value
+	// panes are sorted by start.
+	panes []pane
+	// closes is the end of the next window to close.
+	closes int64
+	// fired holds the ends of the open windows that fired early.
+	fired []int64
+	// last outlives the panes, for the resolution of an empty window.
+	last []event.Value
+}
+
+type pane struct {
+	start int64
+	tally
+}
+
+func newFixed(a *aggregator) *fixed {
+	f := &fixed{aggregator: a, grid: newGrid(a.spec), sum: tally{states: make([]agg.State, a.set.Len())}}
+	f.store = op.NewKeyed(a.ctx, a.spec.Identity, op.Groups|op.WindowEvents, f, a.keys, a.last)
+	return f
+}
+
+// Start opens the first window of a rule that reports empty ones.
+func (f *fixed) Start() {
+	if !f.spec.IncludingEmpty {
+		return
+	}
+	if c := f.open(""); c != nil {
+		f.closeBy(c, f.grid.endAfter(f.ctx.Clock.Now))
+	}
+}
+
+func (f *fixed) open(key string) *op.Cell[fixedGroup] {
+	return open(f.aggregator, f.store, key, func(g *fixedGroup) *[]event.Value {
+		g.closes = op.Never
+		return &g.keys
+	})
+}
+
+func (f *fixed) closeBy(c *op.Cell[fixedGroup], end int64) {
+	if end < c.State.closes {
+		c.State.closes = end
+		f.store.Arm(c, end)
+	}
+}
+
+func (f *fixed) Add(key string, at int64) {
+	end, ok := f.assign(at)
+	if !ok || !f.evaluate() {
+		return
+	}
+	c := f.open(key)
+	if c == nil {
+		return
+	}
+	p := f.paneAt(&c.State, f.recent.start)
+	if p == nil {
+		return
+	}
+	f.store.Grow(c, f.add(&p.tally), 1)
+	f.closeBy(c, end)
+	if f.spec.Early {
+		f.offerEarly(c, end, at)
+	}
+	if p.events == f.spec.Count {
+		f.close(c.Key, c.State.keys, &p.tally, f.recent, at)
+		c.State.fired = slices.DeleteFunc(c.State.fired, func(fired int64) bool { return fired == end })
+		f.dropPanes(c, f.recent.start, f.recent.end)
+	}
+}
+
+// assign sets recent, and returns the end of the first open window that holds at.
+func (f *fixed) assign(at int64) (end int64, ok bool) {
+	if at < f.recent.start || at >= f.recent.end {
+		f.recent = between(f.grid.paneOf(at))
+		f.recentEnd = f.grid.endAfter(at)
+	}
+	now := f.ctx.Clock.Now
+	if now < f.recentEnd {
+		return f.recentEnd, f.grid.slide <= f.grid.size || f.grid.startOf(f.recentEnd) <= at
+	}
+	if end = f.grid.endAfter(now); f.grid.startOf(end) > at {
+		f.ctx.Late++
+		return 0, false
+	}
+	return end, true
+}
+
+// paneAt returns nil at the byte cap.
+func (f *fixed) paneAt(g *fixedGroup, start int64) *pane {
+	if n := len(g.panes); n > 0 && g.panes[n-1].start == start {
+		return &g.panes[n-1]
+	}
+	i := g.search(start)
+	if i == len(g.panes) || g.panes[i].start != start {
+		if len(g.panes) > 0 && !f.ctx.Room() {
+			return nil
+		}
+		g.panes = slices.Insert(g.panes, i, pane{start: start})
+	}
+	return &g.panes[i]
+}
+
+// search returns the index of the first pane that starts at or after t.
+func (g *fixedGroup) search(t int64) int {
+	i, _ := slices.BinarySearchFunc(g.panes, t, func(p pane, t int64) int { return cmp.Compare(p.start, t) })
+	return i
+}
+
+// total returns the tally of a window, which is valid until the next call.
+func (f *fixed) total(g *fixedGroup, window span) *tally {
+	panes := g.panes[g.search(window.start):g.search(window.end)]
+	if len(panes) == 1 {
+		return &panes[0].tally
+	}
+	f.set.Reset(f.sum.states)
+	f.sum = tally{states: f.sum.states}
+	for i := range panes {
+		f.merge(&f.sum, &panes[i].tally)
+	}
+	return &f.sum
+}
+
+// offerEarly judges each open window that holds the event and has not fired.
+func (f *fixed) offerEarly(c *op.Cell[fixedGroup], end, at int64) {
+	g := &c.State
+	for ; f.grid.startOf(end) <= at; end = f.grid.endAfter(end) {
+		i, fired := slices.BinarySearch(g.fired, end)
+		window := between(f.grid.startOf(end), end)
+		if !fired && f.offer(c.Key, g.keys, f.total(g, window), window, at) {
+			g.fired = slices.Insert(g.fired, i, end)
+		}
+	}
+}
+
+func (f *fixed) dropPanes(c *op.Cell[fixedGroup], from, to int64) {
+	g := &c.State
+	i, j := g.search(from), g.search(to)
+	for _, p := range g.panes[i:j] {
+		f.store.Grow(c, -f.size(&p.tally), -int(p.events))
+	}
+	g.panes = slices.Delete(g.panes, i, j)
+}
+
+func (f *fixed) Expire(c *op.Cell[fixedGroup], end int64) {
+	g := &c.State
+	window := between(f.grid.startOf(end), end)
+	if t := f.total(g, window); t.events > 0 || f.spec.IncludingEmpty {
+		g.last = t.last
+		f.close(c.Key, g.keys, t, window, end)
+	} else {
+		f.empty(c.Key, g.keys, g.last, window, end)
+	}
+	if len(g.fired) > 0 && g.fired[0] == end {
+		g.fired = g.fired[1:]
+	}
+	f.moveOn(c, end)
+	if due, _ := f.store.NextTimer(); due != end {
+		f.sink.Flush()
+	}
+}
+
+// moveOn arms the group for the next window that can give a result.
+func (f *fixed) moveOn(c *op.Cell[fixedGroup], closed int64) {
+	g := &c.State
+	next := f.grid.endAfter(closed)
+	start := f.grid.startOf(next)
+	f.dropPanes(c, op.Dawn, start)
+	g.closes = op.Never
+	switch {
+	case (f.spec.IncludingEmpty || f.sink.Firing(c.Key)) && start <= f.ctx.Clock.Horizon:
+		f.closeBy(c, next)
+	case len(g.panes) > 0:
+		f.closeBy(c, f.grid.endAfter(max(closed, g.panes[0].start)))
+	default:
+		f.store.Remove(c)
+	}
+}
+
+func (f *fixed) Encode(w *op.Writer, g *fixedGroup) {
+	w.Values(g.keys)
+	w.Values(g.last)
+	w.Int(g.closes)
+	w.Len(len(g.panes))
+	for i := range g.panes {
+		w.Int(g.panes[i].start)
+		f.writeTally(w, &g.panes[i].tally)
+	}
+	w.Len(len(g.fired))
+	for _, end := range g.fired {
+		w.Int(end)
+	}
+}
+
+func (f *fixed) Decode(r *op.Reader, c *op.Cell[fixedGroup]) {
+	g := &c.State
+	g.keys, g.last, g.closes = r.Frame(f.keys), r.Frame(f.last), r.Int()
+	for range r.Len() {
+		g.panes = append(g.panes, pane{start: r.Int(), tally: f.readTally(r)})
+	}
+	for range r.Len() {
+		g.fired = append(g.fired, r.Int())
+	}
+}
