@@ -22,6 +22,12 @@ const (
 	Dead      = "dead"
 )
 
+// MaxPayloadBytes bounds what a delivery carries. A larger one is queued with no payload, and dies with ErrTooLarge.
+const MaxPayloadBytes = 32 << 20
+
+// ErrTooLarge is the failure of a delivery with no payload.
+var ErrTooLarge = sinks.Permanent("it is larger than the limit of %d MB, so it was not kept", MaxPayloadBytes>>20)
+
 // Queue holds the deliveries to one destination.
 type Queue struct {
 	Kind event.ActionType
@@ -94,8 +100,14 @@ func Plan(r *event.Result) []Delivery {
 }
 
 func newDelivery(r *event.Result, queue Queue, m sinks.Message, recipient string) Delivery {
-	d := Delivery{ID: m.ID, Rule: r.Rule, Queue: queue}
-	d.Payload, _ = json.Marshal(m) // strings cannot fail
+	d := Delivery{ID: m.ID, Rule: r.Rule, Queue: queue, Payload: []byte{}}
+	size := len(m.Target) + len(m.Subject) + len(m.Body) + len(m.Key)
+	for _, header := range m.Headers {
+		size += len(header.Value)
+	}
+	if size <= MaxPayloadBytes {
+		d.Payload, _ = json.Marshal(m) // strings cannot fail
+	}
 	if r.Incident != "" {
 		d.OrderKey = OrderKey(queue, r.Incident+"\x00"+recipient)
 	}

@@ -171,6 +171,19 @@ func TestAPermanentFailureIsDeadAtOnce(t *testing.T) {
 	})
 }
 
+func TestAnOversizedMessageIsADeadLetter(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.store.Add(outbox.Plan(&event.Result{ID: "x", Actions: []event.Action{
+			{Type: event.ActionWebhook, Target: "a", Body: strings.Repeat("x", outbox.MaxPayloadBytes+1)},
+		}})...)
+		r.start()
+		if got := r.after(0); len(got) != 0 || !strings.Contains(r.store.Records()[0].LastError, "limit of 32 MB") {
+			r.Errorf("%d attempts", len(got))
+		}
+		r.want(outbox.Dead, 1)
+	})
+}
+
 func TestRetryAfterHoldsTheWholeDestination(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.answer = func(_ context.Context, a attempt) error {

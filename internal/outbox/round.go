@@ -132,6 +132,9 @@ func (r *round) writeRows() {
 }
 
 func message(d Delivery) (m sinks.Message, err error) {
+	if len(d.Payload) == 0 {
+		return m, ErrTooLarge
+	}
 	if err := json.Unmarshal(d.Payload, &m); err != nil {
 		return m, sinks.Permanent("the stored message cannot be read: %v", err)
 	}

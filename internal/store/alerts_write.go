@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 	"unicode"
 
@@ -13,6 +14,12 @@ import (
 
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/internal/outbox"
+)
+
+// An alert is for a person to read, and one past jsonb's limit would fail every commit.
+const (
+	maxAlertTextBytes = 64 << 10
+	maxAlertDataBytes = 4 << 20
 )
 
 type newAlert struct {
@@ -46,8 +53,8 @@ func (b *alertBatch) add(r *event.Result, silenced bool) {
 			id = outbox.ActionID(r, i)
 		}
 		alert := &newAlert{
-			id: id, rule: storable(r.Rule), category: storable(a.Category), severity: storable(a.Severity),
-			message: storable(a.Message), data: rowJSON(r), group: groupJSON(r), incident: r.Incident,
+			id: id, rule: storable(r.Rule), category: alertText(a.Category), severity: alertText(a.Severity),
+			message: alertText(a.Message), data: rowJSON(r), group: groupJSON(r), incident: r.Incident,
 			firedAt: resultTime(r), silenced: silenced,
 		}
 		id = "" // only a result's first alert takes its id
@@ -76,9 +83,19 @@ func resultTime(r *event.Result) time.Time {
 	return time.UnixMicro(min(max(r.Time, -62135596800_000_000), 253402300799_000_000))
 }
 
+func alertText(text string) string {
+	if len(text) > maxAlertTextBytes {
+		text = strings.ToValidUTF8(text[:maxAlertTextBytes], "") + "..."
+	}
+	return storable(text)
+}
+
 func rowJSON(r *event.Result) string {
 	if r.Schema == nil {
 		return "{}"
+	}
+	if size := rowBytes(r.Row); size > maxAlertDataBytes {
+		return fmt.Sprintf(`{"omitted_bytes":%d}`, size)
 	}
 	return storableJSONB(string(event.AppendRowJSON(nil, r.Schema, r.Row)))
 }
@@ -89,7 +106,7 @@ func groupJSON(r *event.Result) string {
 	}
 	group := make(map[string]string, len(r.Group))
 	for i, v := range r.Group {
-		group[storable(r.GroupSchema.Columns[i].Name)] = storable(v.String())
+		group[storable(r.GroupSchema.Columns[i].Name)] = alertText(v.String())
 	}
 	text, _ := json.Marshal(group) // strings cannot fail
 	return string(text)

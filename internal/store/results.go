@@ -50,6 +50,37 @@ func (w Written) Log() {
 // Write stores results in tx, in their order. After an error, tx must be rolled back.
 func (w *ResultWriter) Write(ctx context.Context, tx pgx.Tx, results []*event.Result) (Written, error) {
 	written := Written{log: w.log}
+	for len(results) > 0 {
+		n := 0
+		for size := 0; n < len(results) && size < maxPartBytes; n++ {
+			size += resultBytes(results[n])
+		}
+		if err := w.writePart(ctx, tx, results[:n], &written); err != nil {
+			return Written{}, err
+		}
+		results = results[n:]
+	}
+	return written, nil
+}
+
+// maxPartBytes keeps each statement far below the gigabyte that Postgres takes.
+const maxPartBytes = 16 << 20
+
+func resultBytes(r *event.Result) (size int) {
+	for i := range r.Actions {
+		size += rowBytes(r.Row) + len(r.Actions[i].Message) + len(r.Actions[i].Body)
+	}
+	return size
+}
+
+func rowBytes(row []event.Value) (size int) {
+	for _, v := range row {
+		size += v.Size()
+	}
+	return size
+}
+
+func (w *ResultWriter) writePart(ctx context.Context, tx pgx.Tx, results []*event.Result, written *Written) error {
 	var alerts alertBatch
 	var deliveries []outbox.Delivery
 	var rows []resultRow
@@ -57,7 +88,7 @@ func (w *ResultWriter) Write(ctx context.Context, tx pgx.Tx, results []*event.Re
 	for _, r := range results {
 		silenced, err := muted.covers(ctx, r)
 		if err != nil {
-			return Written{}, err
+			return err
 		}
 		alerts.add(r, silenced)
 		for _, d := range outbox.Plan(r) {
@@ -77,15 +108,17 @@ func (w *ResultWriter) Write(ctx context.Context, tx pgx.Tx, results []*event.Re
 
 	diverted, err := w.tables.write(ctx, tx, rows)
 	if err != nil {
-		return Written{}, fmt.Errorf("write result tables: %w", err)
+		return fmt.Errorf("write result tables: %w", err)
 	}
 	if err := alerts.store(ctx, tx); err != nil {
-		return Written{}, fmt.Errorf("write pgcep.alerts: %w", err)
+		return fmt.Errorf("write pgcep.alerts: %w", err)
 	}
-	if written.Queues, err = enqueue(ctx, tx, append(deliveries, diverted...)); err != nil {
-		return Written{}, fmt.Errorf("write pgcep.deliveries: %w", err)
+	queues, err := enqueue(ctx, tx, append(deliveries, diverted...))
+	if err != nil {
+		return fmt.Errorf("write pgcep.deliveries: %w", err)
 	}
-	return written, nil
+	written.Queues = append(written.Queues, queues...)
+	return nil
 }
 
 func hasAction(r *event.Result, kinds ...event.ActionType) bool {

@@ -121,6 +121,14 @@ func TestNoAlertPoisonsTheCommit(t *testing.T) {
 		`(r3,surrogates,"� 😀",)`, `(r4,huge,,"{""v"":1e999999}")`)
 }
 
+func TestHugeValuesAreBounded(t *testing.T) {
+	r := newResultsRig(t)
+	huge := strings.Repeat("x", outbox.MaxPayloadBytes+1)
+	r.commit(r.alertWith(huge, event.Text(huge)), r.result(event.Action{Type: event.ActionWebhook, Target: "erp", Body: huge}), r.result(alertAction("next")))
+	r.want(`SELECT length(message), data ? 'omitted_bytes' FROM pgcep.alerts ORDER BY seq`, `(65539,t)`, `(4,f)`)
+	r.want(`SELECT length(payload) FROM pgcep.deliveries`, `(0)`)
+}
+
 func TestResultsInALatin1Database(t *testing.T) {
 	r := newResultsRig(t, "ENCODING 'LATIN1'")
 	r.commit(r.alertWith("é", event.Text("é")), r.alertWith("é €", event.Text("\x00")),

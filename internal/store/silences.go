@@ -99,7 +99,7 @@ func (s *Silence) covers(r *event.Result) bool {
 		return false
 	}
 	for name, value := range s.Group {
-		if i := r.GroupSchema.Index(name, false); i < 0 || storable(r.Group[i].String()) != value {
+		if i := r.GroupSchema.Index(name, false); i < 0 || alertText(r.Group[i].String()) != value {
 			return false
 		}
 	}

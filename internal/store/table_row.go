@@ -76,13 +76,16 @@ func (r resultRow) delivery(table TableName) outbox.Delivery {
 		Table: table.quoted(), ResultID: r.result.ID, Time: r.result.Time, Columns: a.Schema.Columns, Key: a.Schema.Key,
 		Values: r.result.WindowEnd.AppendBinary(r.result.WindowStart.AppendBinary(nil)),
 	}
-	for _, v := range a.Row {
-		stored.Values = v.AppendBinary(stored.Values)
+	payload := []byte{}
+	if size := rowBytes(a.Row); size <= outbox.MaxPayloadBytes {
+		for _, v := range a.Row {
+			stored.Values = v.AppendBinary(stored.Values)
+		}
+		if row := event.AppendRowJSON(nil, a.Schema, a.Row); json.Valid(row) {
+			stored.Row = row
+		}
+		payload, _ = json.Marshal(stored) // nothing in it can fail
 	}
-	if row := event.AppendRowJSON(nil, a.Schema, a.Row); json.Valid(row) {
-		stored.Row = row
-	}
-	payload, _ := json.Marshal(stored) // nothing in it can fail
 	return outbox.Delivery{
 		ID: outbox.ActionID(r.result, r.index), Rule: r.result.Rule,
 		Queue: r.queue(table), OrderKey: r.orderKey(table), Payload: payload,
@@ -91,6 +94,9 @@ func (r resultRow) delivery(table TableName) outbox.Delivery {
 
 func decodeRow(d outbox.Delivery) (row resultRow, err error) {
 	var stored storedRow
+	if len(d.Payload) == 0 {
+		return row, outbox.ErrTooLarge
+	}
 	if err := json.Unmarshal(d.Payload, &stored); err != nil {
 		return row, err
 	}
