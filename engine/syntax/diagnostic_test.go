@@ -13,7 +13,7 @@ var mistakes = []struct{ text, at, says string }{
 	{"CREATE RULE r AS FROM a;", ";", "no ACTION"},
 	{rule("SELECT a FORM t"), "FORM", `did you mean "FROM"?`},
 	{rule("FROM t WHER a > 1"), "WHER", `did you mean "WHERE"?`},
-	{rule("FROM t WHERE a > 1 ANDD b"), "ANDD", `did you mean "AND"?`},
+	{rule("FROM t WHERE a > 1 ANX b"), "ANX", `did you mean "AND"?`},
 	{rule("SELECT a, FROM t"), ",", "nothing follows this comma"},
 	{rule("FROM t WHERE"), "ACTION", "expected an expression"},
 	{rule("FROM t WHERE a WHERE b"), "WHERE", "join the conditions with AND"},
