@@ -56,6 +56,7 @@ func (db *database) check(ctx context.Context, cfg *config.Config) (*draft, erro
 	if err != nil {
 		return nil, err
 	}
+	d.accept(func(rule engine.RuleInfo) bool { return addedOverHTTP(rule.File) })
 	if err := db.vet(ctx, cfg, d, func(problem *engine.Diagnostic) bool { return addedOverHTTP(problem.Span.File.Name) }); err != nil {
 		return nil, err
 	}

@@ -24,6 +24,16 @@ type draft struct {
 	program  *engine.Program
 	outputs  []store.Output
 	warnings []string
+	// accepted names the rules that were let in earlier. Trouble with their result tables is only a
+	// warning, since the outbox keeps the rows, and a refusal could stand in the way of the mend.
+	accepted map[string]bool
+}
+
+func (d *draft) accept(which func(engine.RuleInfo) bool) {
+	d.accepted = map[string]bool{}
+	for _, rule := range d.program.Rules() {
+		d.accepted[rule.Name] = which(rule)
+	}
 }
 
 // fileSources returns the configuration's rules, with their secrets sealed.
@@ -120,10 +130,25 @@ func (db *database) vet(ctx context.Context, cfg *config.Config, d *draft, excus
 		return errors.Join(problems...)
 	}
 	d.warnings = append(d.warnings, warningsOf(d.program)...)
-	warnings, err := db.store.CheckOutputs(ctx, cfg.Postgres.ResultsSchema, d.outputs)
-	d.warnings = append(d.warnings, warnings...)
-	return errors.Join(checkActions(cfg, d.program), checkTopics(cfg, d.ruleset.Sources, d.program), db.checkMoves(ctx, d), err,
-		db.cdc.Preflight(ctx, d.program.Needs()))
+	return errors.Join(checkActions(cfg, d.program), checkTopics(cfg, d.ruleset.Sources, d.program), db.checkMoves(ctx, d),
+		db.checkOutputs(ctx, cfg, d), db.cdc.Preflight(ctx, d.program.Needs()))
+}
+
+func (db *database) checkOutputs(ctx context.Context, cfg *config.Config, d *draft) error {
+	var problems []error
+	for _, output := range d.outputs {
+		warnings, err := db.store.CheckOutputs(ctx, cfg.Postgres.ResultsSchema, []store.Output{output})
+		switch isMistake := errors.As(err, new(*store.OutputError)); {
+		case isMistake && d.accepted[output.Rule]:
+			warnings = append(warnings, err.Error())
+		case isMistake:
+			problems = append(problems, err)
+		case err != nil:
+			return err
+		}
+		d.warnings = append(d.warnings, warnings...)
+	}
+	return errors.Join(problems...)
 }
 
 func addedOverHTTP(sourceName string) bool { return strings.HasPrefix(sourceName, apiPrefix) }

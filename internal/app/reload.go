@@ -105,6 +105,11 @@ func (in *instance) vetChange(ctx context.Context, current, next *config.Config,
 	excused := func(*engine.Diagnostic) bool { return false }
 	if was, err := in.draft(ctx, current, before, in.tablesInForce()); err == nil {
 		excused = alreadyThere(was.program)
+		texts := map[string]string{}
+		for _, rule := range was.program.Rules() {
+			texts[rule.Name] = rule.Text
+		}
+		d.accept(func(rule engine.RuleInfo) bool { return texts[rule.Name] == rule.Text })
 	}
 	return d, in.vet(ctx, next, d, excused)
 }

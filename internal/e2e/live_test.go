@@ -132,6 +132,24 @@ func TestStandbyServesAndTakesOverAnOpenWindow(t *testing.T) {
 	requireText(t, db, "3", `SELECT count(*) FROM seen`)
 }
 
+// Only a running pgcep can delete such a rule, so it must stop neither start-up nor other changes.
+func TestABrokenRuleFromHTTPStandsInNobodysWay(t *testing.T) {
+	db := newDatabase(t, ordersTable+customersTable+`CREATE TABLE seen (id bigint, other int)`)
+	project := NewProject(t, db, triples, "")
+	pgcep := project.Start()
+	pgcep.Expect(http.StatusCreated, "POST", rulesPath, ruleBody("writer", `CREATE RULE writer AS SELECT id FROM INSERTED(orders) ACTION db_write('seen');`))
+	pgcep.Expect(http.StatusCreated, "POST", rulesPath, ruleBody("reader", `CREATE RULE reader AS FROM INSERTED(customers) ACTION log('x');`))
+	pgcep.Stop()
+	db.Exec(`ALTER TABLE seen DROP id; DROP TABLE customers`)
+
+	pgcep = project.Launch()
+	pgcep.AwaitLog("the rules are in force")
+	requireContains(t, pgcep.Log(), "a rule is stopped", "rule writer")
+	pgcep.Expect(http.StatusNoContent, "DELETE", rulesPath+"/reader", "")
+	pgcep.Expect(http.StatusNoContent, "DELETE", rulesPath+"/writer", "")
+	pgcep.AwaitReady()
+}
+
 func TestEmitJoinsTheCallersTransaction(t *testing.T) {
 	db := newDatabase(t, ordersTable)
 	NewProject(t, db, logins+`CREATE RULE failures AS FROM AUTH_FAILURE ACTION alert('failure', '${@type} ${who}');`, "").Start()
