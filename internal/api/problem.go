@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgcep/pgcep/engine/syntax"
 	"github.com/pgcep/pgcep/internal/store"
@@ -39,7 +41,7 @@ func (s *server) explain(err error) error {
 			return problem(known.status, err)
 		}
 	}
-	if len(diagnostics(err)) > 0 {
+	if len(diagnostics(err)) > 0 || isBadData(err) {
 		return problem(http.StatusUnprocessableEntity, err)
 	}
 	// All else that can fail is the database.
@@ -47,6 +49,13 @@ func (s *server) explain(err error) error {
 		s.Log.Warn("an API request failed", "error", err)
 	}
 	return problem(http.StatusServiceUnavailable, err)
+}
+
+// isBadData reports whether Postgres refused a value, which trying again would not mend.
+func isBadData(err error) bool {
+	const dataException = "22"
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && strings.HasPrefix(refusal.Code, dataException)
 }
 
 // problem returns an RFC 9457 reply that lists each diagnostic in err with its place.

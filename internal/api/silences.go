@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
@@ -17,10 +18,32 @@ const longestSilence = 366 * 24 * time.Hour
 
 // NewSilence asks for a silence.
 type NewSilence struct {
-	Rule     string            `json:"rule" minLength:"1"`
-	Group    map[string]string `json:"group,omitempty" doc:"Values of GROUP BY keys, as a template shows them; without any, the whole rule"`
-	Duration string            `json:"duration" example:"2h"`
-	Comment  string            `json:"comment,omitempty" maxLength:"1000"`
+	Rule     string      `json:"rule" minLength:"1"`
+	Group    groupValues `json:"group,omitempty" doc:"Values of GROUP BY keys, as a template shows them; without any, the whole rule"`
+	Duration string      `json:"duration" example:"2h"`
+	Comment  string      `json:"comment,omitempty" maxLength:"1000"`
+}
+
+// groupValues takes a number or a boolean as its text.
+type groupValues map[string]string
+
+func (groupValues) Schema(huma.Registry) *huma.Schema {
+	scalar := &huma.Schema{AnyOf: []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeNumber}, {Type: huma.TypeBoolean}}}
+	return &huma.Schema{Type: huma.TypeObject, AdditionalProperties: scalar}
+}
+
+func (g *groupValues) UnmarshalJSON(text []byte) error {
+	var values map[string]json.RawMessage
+	err := json.Unmarshal(text, &values)
+	*g = groupValues{}
+	for key, raw := range values {
+		var value string
+		if json.Unmarshal(raw, &value) != nil {
+			value = string(raw)
+		}
+		(*g)[key] = value
+	}
+	return err
 }
 
 // SilenceList is the reply of the silences route, and what the silences command prints as JSON.

@@ -47,7 +47,7 @@ func New(namespace string, pipeline func() status.Pipeline) *Metrics {
 		registry: prometheus.NewRegistry(),
 		processingLatency: prometheus.NewSummary(prometheus.SummaryOpts{
 			Name:       "processing_latency_seconds",
-			Help:       "Time that a batch of events takes from being read to being evaluated.",
+			Help:       "Time that the pipeline takes to evaluate a batch of events.",
 			Objectives: map[float64]float64{0.5: 0.05, 0.9: 0.01, 0.99: 0.001},
 		}),
 		checkpointLatency: gauge("checkpoint_latency_seconds", "Time that the last checkpoint took."),
