@@ -12,6 +12,8 @@ const (
 	maxRecentBytes  = 16 << 20
 	// recentBytesPerSecond bounds what a busy pipeline spends on copies while nobody listens.
 	recentBytesPerSecond = 2 << 20
+	// recentBurstBytes, copied at once, is about maxRecentEvents narrow rows.
+	recentBurstBytes = 4 << 20
 	// maxQueuedBytes is how far a listener may fall behind.
 	maxQueuedBytes = 32 << 20
 )
@@ -83,7 +85,7 @@ func (f *Feed) firstAffordable(events []event.Event, now time.Time) int {
 	f.spent = max(f.spent-now.Sub(f.spentAt).Seconds()*recentBytesPerSecond, 0)
 	f.spentAt = now
 	first := len(events)
-	for first > 0 && f.spent < maxRecentBytes {
+	for first > 0 && f.spent < recentBurstBytes {
 		first--
 		f.spent += float64(sizeOf(&events[first]))
 	}

@@ -51,6 +51,7 @@ func TestABusyFeedSamplesUnlessSomebodyListens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		feed := NewFeed(1000, time.Hour)
 		feed.Observe(numbered(1, 14, 1<<20))
+		time.Sleep(time.Second)
 		feed.Observe(numbered(15, 30, 1<<20))
 		if events, sampled := feed.latest(); !sampled || events[len(events)-1].Position.LSN != 30 {
 			t.Errorf("kept %v, sampled %v", numbers(events), sampled)
