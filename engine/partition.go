@@ -47,15 +47,31 @@ func (p *Program) Repartition(limits Limits, from [][]Chunk, count int) ([][]Chu
 func (p *Program) Moved(before *Program) (rules []string) {
 	spread := map[string]bool{}
 	for _, r := range before.plan.Rules {
-		if r.Problem == nil && !r.Source.Disabled {
-			spread[r.Identity] = r.Shardable
+		for _, name := range stateOf(r) {
+			spread[name] = r.Shardable
 		}
 	}
 	for _, r := range p.plan.Rules {
-		was, kept := spread[r.Identity]
-		if kept && was != r.Shardable && r.Problem == nil && !r.Source.Disabled && (r.Window != nil || r.Match != nil || r.Gate != nil) {
+		if slices.ContainsFunc(stateOf(r), func(name string) bool { was, kept := spread[name]; return kept && was != r.Shardable }) {
 			rules = append(rules, r.Name)
 		}
 	}
 	return rules
+}
+
+// stateOf returns the identities of those stages of a running rule whose keys can be spread.
+func stateOf(r *plan.Rule) (names []string) {
+	if r.Problem != nil || r.Source.Disabled {
+		return nil
+	}
+	if r.Match != nil {
+		names = append(names, r.Identity)
+	}
+	if r.Window != nil {
+		names = append(names, r.Window.Identity)
+	}
+	if r.Gate != nil {
+		names = append(names, r.Gate.Identity)
+	}
+	return names
 }

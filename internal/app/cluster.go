@@ -5,12 +5,14 @@ import (
 	"errors"
 	"net"
 	"os"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pgcep/pgcep/engine"
 	"github.com/pgcep/pgcep/engine/syntax"
 	"github.com/pgcep/pgcep/internal/cluster"
+	"github.com/pgcep/pgcep/internal/kafka"
 	"github.com/pgcep/pgcep/internal/pipeline"
 	"github.com/pgcep/pgcep/internal/status"
 	"github.com/pgcep/pgcep/internal/store"
@@ -30,9 +32,12 @@ func (in *instance) evaluate(ctx context.Context, address net.Addr) error {
 	if layout.Partitions == 0 {
 		return in.runHome(ctx, layout, observer{in})
 	}
+	if layout.Topic != in.kafka.Name(in.store.Installation(), kafka.Events) || layout.Partitions != in.config.Load().Topic(kafka.Events).Partitions {
+		in.log.Warn("the cluster keeps the topic and the partitions that it was switched on with", "topic", layout.Topic, "partitions", layout.Partitions)
+	}
 	in.shares.join()
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return in.runHome(ctx, layout, observer{in}) })
+	tasks.Go(func() error { return in.runHome(ctx, layout, relayObserver{observer{in}}) })
 	tasks.Go(func() error {
 		return in.eventsLog(layout).Join(ctx, in.log, func(ctx context.Context, number int) error {
 			return in.runPartition(ctx, &cluster.Partition{Log: in.eventsLog(layout), Number: number})
@@ -40,6 +45,21 @@ func (in *instance) evaluate(ctx context.Context, address net.Addr) error {
 	})
 	tasks.Go(func() error { every(ctx, reportInterval, func() { in.publishShares(ctx) }); return nil })
 	return tasks.Wait()
+}
+
+// relayObserver raises one alert an hour while the brokers hold the cluster up.
+type relayObserver struct{ observer }
+
+func (o relayObserver) Interrupted(err error) {
+	if o.observer.Interrupted(err); !errors.Is(err, cluster.ErrUnreachable) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lastWordsTimeout)
+	defer cancel()
+	id := digest("brokers", time.Now().Truncate(time.Hour).Unix())
+	if err := o.store.RaiseSystemAlert(ctx, id, "", "No rule moves on, and the slot keeps WAL, because pgcep cannot "+err.Error()); err != nil {
+		o.log.Warn("could not raise a system alert", "error", err)
+	}
 }
 
 func (in *instance) eventsLog(layout store.Layout) cluster.Log {

@@ -66,7 +66,7 @@ func (t *term) readTopic(ctx context.Context, need plan.TopicNeed) {
 	}
 	for ok := true; ok; ok = pause(ctx, intakeRetry) {
 		var err error
-		if stream.Decoder, err = newDecoder(t.config.Load(), need); err == nil {
+		if stream.Decoder, err = newDecoder(need); err == nil {
 			err = stream.Read(ctx)
 		}
 		switch {

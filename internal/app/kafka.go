@@ -63,7 +63,7 @@ func checkTopics(cfg *config.Config, sources []engine.Source, program *engine.Pr
 			problems = append(problems, syntax.Errorf(at, "a topic needs brokers").WithHint("add a kafka block to %s", cfg.File))
 		} else if err := kafka.CheckName(need.Topic); err != nil {
 			problems = append(problems, syntax.Errorf(at, "%v", err))
-		} else if _, err := newDecoder(cfg, need); err != nil {
+		} else if _, err := newDecoder(need); err != nil {
 			problems = append(problems, syntax.Errorf(spanOf(sources, need.SchemaFile), "%v", err))
 		}
 	}
@@ -99,19 +99,14 @@ func spanOf(sources []engine.Source, text string) syntax.Span {
 	return syntax.Span{File: &syntax.File{}}
 }
 
-// newDecoder reads the stream's schema, which lies relative to its rule file or, for a rule from HTTP, to the configuration.
-func newDecoder(cfg *config.Config, need plan.TopicNeed) (*formats.Decoder, error) {
-	if need.SchemaFile == "" {
+// newDecoder reads the stream's schema, whose path is relative to its rule file.
+func newDecoder(need plan.TopicNeed) (*formats.Decoder, error) {
+	path := need.SchemaFile
+	if path == "" {
 		return formats.NewDecoder(need.Stream, need.Format, "")
 	}
-	path, beside := need.SchemaFile, need.DeclaredIn
-	if addedOverHTTP(beside) {
-		if beside = cfg.File; !filepath.IsLocal(path) || filepath.Ext(path) != ".avsc" {
-			return nil, errors.New("a rule added over HTTP takes only an .avsc file below the configuration's directory")
-		}
-	}
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(beside), path)
+		path = filepath.Join(filepath.Dir(need.DeclaredIn), path)
 	}
 	schema, err := textfile.Read(path)
 	if err != nil {

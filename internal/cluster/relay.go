@@ -5,12 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/pgcep/pgcep/internal/kafka"
 	"github.com/pgcep/pgcep/internal/pipeline"
 )
+
+const findRetry = 250 * time.Millisecond
+
+// ErrUnreachable means that a relay has given up waiting, so that another instance may try.
+var ErrUnreachable = errors.New("the brokers did not answer")
 
 // Relay is the slot as the home's pipeline.Source.
 type Relay struct {
@@ -33,12 +39,7 @@ func (r Relay) Open(ctx context.Context) (pipeline.Stream, error) {
 		slot.Close()
 		return nil, err
 	}
-	stream := &relayStream{Stream: slot, relay: r, client: client, splitter: newSplitter(r.Partitions, uint64(r.Generation), rand.Uint64())}
-	if _, err := r.find(ctx, client); err != nil {
-		stream.Close()
-		return nil, err
-	}
-	return stream, nil
+	return &relayStream{Stream: slot, relay: r, client: client, splitter: newSplitter(r.Partitions, uint64(r.Generation), rand.Uint64())}, nil
 }
 
 type relayStream struct {
@@ -46,6 +47,8 @@ type relayStream struct {
 	relay    Relay
 	client   *kgo.Client
 	splitter *splitter
+	// found is set once the topic is known to be the right one.
+	found bool
 }
 
 func (s *relayStream) Next(ctx context.Context) (*pipeline.Batch, error) {
@@ -75,11 +78,30 @@ func (s *relayStream) produce(ctx context.Context, wave []*kgo.Record) error {
 	defer cancel()
 	// A request in flight outlasts its context, and only closing the client ends it.
 	defer context.AfterFunc(ctx, s.client.Close)()
-	err := s.client.ProduceSync(ctx, wave...).FirstErr()
+	err := s.awaitTopic(ctx)
+	if err == nil {
+		err = s.client.ProduceSync(ctx, wave...).FirstErr()
+	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("the brokers did not answer within %s", kafka.Timeout)
+		return fmt.Errorf("%w within %s (%s)", ErrUnreachable, kafka.Timeout, err.Error())
 	}
 	return err
+}
+
+// awaitTopic is not part of Open, so that the leader's other duties go on while the brokers are down.
+func (s *relayStream) awaitTopic(ctx context.Context) error {
+	for !s.found {
+		_, err := s.relay.find(ctx, s.client)
+		if s.found = err == nil; s.found || errors.Is(err, ErrGap) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(findRetry):
+		}
+	}
+	return nil
 }
 
 func (s *relayStream) Close() {

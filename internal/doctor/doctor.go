@@ -60,6 +60,7 @@ func Examine(ctx context.Context, cfg *config.Config, log *slog.Logger, o Option
 		r.checkDatabase(ctx, e)
 	}
 	r.checkDestinations(ctx, cfg, o)
+	r.checkKafka(ctx, cfg)
 	r.OK = !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status == Failed })
 	return r
 }

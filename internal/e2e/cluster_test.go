@@ -126,7 +126,7 @@ func testClusterUnderFaults(t *testing.T, rounds int) {
 	requireContains(t, project.Succeed("status"), "PARTITION", "OWNER", strings.TrimPrefix(three[2].URL(), "http://"))
 	db.Await(`SELECT count(DISTINCT what) = 4 AND count(*) FILTER (WHERE what = 'REBALANCE_START') = count(*) FILTER (WHERE what = 'REBALANCE_COMPLETE')
 		FROM happenings WHERE what ~ 'SHARD|REBALANCE'`)
-	requireText(t, db, "NULL", `SELECT string_agg(message, '; ') FROM pgcep.alerts`)
+	requireText(t, db, "NULL", `SELECT string_agg(message, '; ') FROM pgcep.alerts WHERE message !~ 'brokers did not answer|stood still'`)
 	for _, p := range three {
 		p.Stop()
 	}
@@ -175,14 +175,21 @@ func TestSwitchingTheClusterCarriesOpenWindowsOver(t *testing.T) {
 	requireSameRows(t, db, `SELECT customer, n FROM tally`, `SELECT customer, row_number() OVER (PARTITION BY customer) FROM orders`)
 }
 
-func TestExpiredEventsStopTheClusterUntilAReset(t *testing.T) {
+func TestClusterTakesALiveRuleAndStopsAtExpiredEvents(t *testing.T) {
 	db := newDatabase(t, clusterShop)
 	broker := kafkatest.NewFake(t)
-	project := NewProject(t, db, `CREATE RULE tally AS SELECT customer, COUNT(*) AS n FROM INSERTED(orders) GROUP BY customer ACTION db_write('tally');`,
-		clusterSettings(broker, true))
+	project := NewProject(t, db, systemRule, clusterSettings(broker, true))
 	p := project.Start()
+	p.Expect(http.StatusCreated, http.MethodPost, "/api/v1/cep/rules", `{"rule_id": "tally",
+		"epl": "CREATE RULE tally AS SELECT customer, COUNT(*) AS n FROM INSERTED(orders) GROUP BY customer ACTION db_write('tally');"}`)
 	db.Exec(`INSERT INTO orders (customer) SELECT generate_series(1, 40)`)
 	db.Await(`SELECT count(*) = 40 FROM tally`)
+	console := newBrowser(t)
+	console.open(p.URL())
+	console.until(fmt.Sprintf(`[...document.querySelectorAll('td.wide')].filter((e) => e.checkVisibility() && e.textContent.endsWith(%q)).length === 5`,
+		strings.TrimPrefix(p.URL(), "http:/")))
+	console.photograph("cluster")
+	console.open("about:blank")
 	p.Stop()
 
 	topic := ownTopic(db, "events")

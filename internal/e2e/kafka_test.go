@@ -159,7 +159,8 @@ func TestExpiredRecordsRaiseAnAlertAndResultsWaitForTheBroker(t *testing.T) {
 
 func TestTopicsThatCannotWorkAreRefused(t *testing.T) {
 	db := newDatabase(t, ``)
-	const brokers = "kafka: {bootstrap_servers: ['127.0.0.1:1']}"
+	broker := kafkatest.NewFake(t)
+	brokers := broker.Settings()
 	for _, c := range []struct{ source, action, settings, want string }{
 		{"FROM TOPIC 't'", "log('x')", "", "add a kafka block"},
 		{"FROM TOPIC 'a b'", "log('x')", brokers, "only letters, digits"},
@@ -169,4 +170,9 @@ func TestTopicsThatCannotWorkAreRefused(t *testing.T) {
 		project := NewProject(t, db, "CREATE STREAM s "+c.source+"; CREATE RULE r AS FROM s ACTION "+c.action+";", c.settings)
 		requireContains(t, project.Fail("check", "--offline"), "rules.epl:1:", c.want)
 	}
+	project := NewProject(t, db, "CREATE STREAM s; CREATE RULE r AS FROM s ACTION kafka();", brokers)
+	requireContains(t, project.Succeed("doctor"), "the brokers answer")
+	broker.Cut()
+	found, _, _ := project.Run("doctor")
+	requireContains(t, found, "no broker answers")
 }

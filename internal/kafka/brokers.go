@@ -2,6 +2,7 @@
 package kafka
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -104,6 +105,21 @@ func (b *Brokers) Producer(name string, options ...kgo.Opt) (*kgo.Client, error)
 // options. It reads only what is committed, and reports an offset that is gone.
 func (b *Brokers) Consumer(name string, options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(slices.Concat(b.common, b.consumerOptions(name), options)...)
+}
+
+// Ping connects to a broker and logs in.
+func (b *Brokers) Ping(ctx context.Context) error {
+	client, err := b.Producer(Trigger)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	if err := client.Ping(ctx); err != nil {
+		return fmt.Errorf("no broker answers: %w; check bootstrap_servers, tls and sasl under kafka", err)
+	}
+	return nil
 }
 
 // StartsAtEnd reports whether the named consumer passes over the records that a topic has when it is first read.
