@@ -11,16 +11,29 @@ const cellOverhead = 160
 
 // Cell is one key's state.
 type Cell[S any] struct {
-	Key   string
-	State S
-
-	due  int64
-	size int64
+	Key string
+	// short holds a key that fits, so that finding the key brings its cell into the cache.
+	short [shortKey]byte
+	// stored is set once a checkpoint holds the key.
+	stored bool
 	// timerAt and dirtyAt are places in Keyed.timers and Keyed.dirty, plus one.
 	timerAt, dirtyAt int32
 	units            int32
-	// stored is set once a checkpoint holds the key.
-	stored bool
+	due, size        int64
+
+	State S
+}
+
+const shortKey = 19
+
+func newCell[S any](key string) *Cell[S] {
+	c := &Cell[S]{due: Never}
+	if copy(c.short[:], key) == len(key) {
+		c.Key = View(c.short[:len(key)])
+	} else {
+		c.Key = strings.Clone(key)
+	}
+	return c
 }
 
 // Behavior is the operator behind a Keyed.
@@ -123,7 +136,7 @@ func (k *Keyed[S]) Create(key string) *Cell[S] {
 	if !k.ctx.Room() {
 		return nil
 	}
-	c := &Cell[S]{Key: strings.Clone(key), due: Never}
+	c := newCell[S](key)
 	k.cells[c.Key] = c
 	k.Grow(c, cellOverhead+len(key), 0)
 	k.Touch(c)
@@ -166,7 +179,7 @@ func (k *Keyed[S]) Grow(c *Cell[S], bytes, units int) {
 // Remove forgets the cell and its timer.
 func (k *Keyed[S]) Remove(c *Cell[S]) {
 	if c.stored {
-		k.removed = append(k.removed, c.Key)
+		k.removed = append(k.removed, strings.Clone(c.Key))
 	}
 	k.unlink(c)
 }

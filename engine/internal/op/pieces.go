@@ -85,7 +85,7 @@ func (k *Keyed[S]) Load(piece []byte) error {
 		}
 	}
 	for len(r.Bytes) > 0 {
-		key := r.Text()
+		key := View(r.Raw())
 		if !r.Check(len(r.Bytes) >= 4 && len(key) >= k.Suffix) {
 			break
 		}
@@ -113,8 +113,8 @@ func (k *Keyed[S]) readRecord(r *Reader, key string) {
 	if len(r.Bytes) == 0 {
 		return
 	}
-	c := &Cell[S]{Key: key, stored: true}
-	k.cells[key] = c
+	c := newCell[S](key)
+	k.cells[c.Key], c.stored = c, true
 	k.Arm(c, r.Int())
 	k.Grow(c, int(r.Int()), int(r.Int()))
 	k.behavior.Decode(r, c)

@@ -1,15 +1,31 @@
 package op
 
+import "encoding/binary"
+
 // timer is an entry of a binary heap, ordered by time and key. Its time may be
 // before the cell's: a postponed timer, such as a session's after each event, is
 // moved only once it reaches the top.
 type timer[S any] struct {
-	due  int64
+	due int64
+	// head is the key's first bytes. All groups of a window are due at once, and it orders them without a look at their cells.
+	head [2]uint64
 	cell *Cell[S]
 }
 
-func (t timer[S]) before(u timer[S]) bool {
-	return t.due < u.due || (t.due == u.due && t.cell.Key < u.cell.Key)
+func newTimer[S any](c *Cell[S]) timer[S] {
+	return timer[S]{c.due, [2]uint64{binary.BigEndian.Uint64(c.short[:]), binary.BigEndian.Uint64(c.short[8:])}, c}
+}
+
+func (t *timer[S]) before(u *timer[S]) bool {
+	switch {
+	case t.due != u.due:
+		return t.due < u.due
+	case t.head[0] != u.head[0]:
+		return t.head[0] < u.head[0]
+	case t.head[1] != u.head[1]:
+		return t.head[1] < u.head[1]
+	}
+	return t.cell.Key < u.cell.Key
 }
 
 // Arm sets the cell's timer, or with Never unsets it.
@@ -20,9 +36,9 @@ func (k *Keyed[S]) Arm(c *Cell[S], due int64) {
 		k.disarm(c)
 	case at < 0:
 		k.timers = append(k.timers, timer[S]{})
-		k.rise(len(k.timers)-1, timer[S]{due, c})
+		k.rise(len(k.timers)-1, newTimer(c))
 	case due < k.timers[at].due:
-		k.rise(at, timer[S]{due, c})
+		k.rise(at, newTimer(c))
 	}
 	if k.role&OwnClock == 0 {
 		k.ctx.Earliest = min(k.ctx.Earliest, due)
@@ -50,7 +66,7 @@ func (k *Keyed[S]) NextTimer() (due int64, key string) {
 		if top.due == top.cell.due {
 			return top.due, top.cell.Key
 		}
-		k.sink(0, timer[S]{top.cell.due, top.cell})
+		k.sink(0, newTimer(top.cell))
 	}
 	return Never, ""
 }
@@ -67,7 +83,7 @@ func (k *Keyed[S]) FireTimer() {
 func (k *Keyed[S]) rise(free int, t timer[S]) {
 	for free > 0 {
 		parent := (free - 1) / 2
-		if !t.before(k.timers[parent]) {
+		if !t.before(&k.timers[parent]) {
 			break
 		}
 		k.place(free, k.timers[parent])
@@ -80,7 +96,7 @@ func (k *Keyed[S]) rise(free int, t timer[S]) {
 // mostly belong near the leaves, so this takes half the comparisons.
 func (k *Keyed[S]) sink(free int, t timer[S]) {
 	for child := 2*free + 1; child < len(k.timers); child = 2*free + 1 {
-		if child+1 < len(k.timers) && k.timers[child+1].before(k.timers[child]) {
+		if child+1 < len(k.timers) && k.timers[child+1].before(&k.timers[child]) {
 			child++
 		}
 		k.place(free, k.timers[child])

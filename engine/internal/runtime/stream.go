@@ -108,7 +108,8 @@ func (s *stream) accept(a op.Arrival) {
 			s.fail(fmt.Errorf("TIME BY: %w", err))
 			return
 		}
-		if at > s.rt.now+maxAhead {
+		// An event that is replayed with no timestamp has no commit to be ahead of.
+		if undated := s.rt.now == 0 && a.OwnTime.IsNull(); at > s.rt.now+maxAhead && !undated {
 			s.eachReader(func(n *node) { n.Future++ })
 			return
 		}
