@@ -61,7 +61,7 @@ linters:
             - github.com/pgcep/pgcep/cdc/
             - github.com/pgcep/pgcep/engine$
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/plan$
+            - github.com/pgcep/pgcep/engine/dbschema$
         cdc-pgoutput:
           list-mode: lax
           files: ["${base-path}/cdc/pgoutput/**"]
@@ -75,7 +75,7 @@ linters:
           allow:
             - github.com/pgcep/pgcep/engine$
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/plan$
+            - github.com/pgcep/pgcep/engine/dbschema$
         cdc-setup:
           list-mode: lax
           files: ["${base-path}/cdc/setup/**"]
@@ -84,21 +84,22 @@ linters:
             - github.com/pgcep/pgcep/cdc/catalog$
             - github.com/pgcep/pgcep/engine$
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/plan$
+            - github.com/pgcep/pgcep/engine/dbschema$
         engine:
           list-mode: lax
           files: ["${base-path}/engine/*.go"]
           deny: *project
           allow:
+            - github.com/pgcep/pgcep/engine/dbschema$
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/plan$
+            - github.com/pgcep/pgcep/engine/internal/plan$
             - github.com/pgcep/pgcep/engine/ruledef$
             - github.com/pgcep/pgcep/engine/syntax$
             - github.com/pgcep/pgcep/engine/internal/op$
             - github.com/pgcep/pgcep/engine/internal/runtime$
         engine-leaves:
           list-mode: lax
-          files: ["${base-path}/engine/event/**", "${base-path}/engine/syntax/**", "${base-path}/engine/internal/jsontext/**", "${base-path}/engine/internal/number/**", "${base-path}/engine/internal/timetext/**", "${base-path}/engine/internal/scalar/**"]
+          files: ["${base-path}/engine/event/**", "${base-path}/engine/dbschema/**", "${base-path}/engine/syntax/**", "${base-path}/engine/internal/jsontext/**", "${base-path}/engine/internal/number/**", "${base-path}/engine/internal/timetext/**", "${base-path}/engine/internal/scalar/**"]
           deny: *project
           allow:
             - github.com/pgcep/pgcep/engine/event$
@@ -107,9 +108,10 @@ linters:
             - github.com/pgcep/pgcep/engine/internal/timetext$
         engine-front:
           list-mode: lax
-          files: ["${base-path}/engine/ruledef/**", "${base-path}/engine/plan/**"]
+          files: ["${base-path}/engine/ruledef/**", "${base-path}/engine/internal/plan/**"]
           deny: *project
           allow:
+            - github.com/pgcep/pgcep/engine/dbschema$
             - github.com/pgcep/pgcep/engine/event$
             - github.com/pgcep/pgcep/engine/internal/jsontext$
             - github.com/pgcep/pgcep/engine/internal/number$
@@ -129,14 +131,14 @@ linters:
             - github.com/pgcep/pgcep/engine/internal/agg$
             - github.com/pgcep/pgcep/engine/internal/expr$
             - github.com/pgcep/pgcep/engine/internal/scalar$
-            - github.com/pgcep/pgcep/engine/plan$
+            - github.com/pgcep/pgcep/engine/internal/plan$
         engine-operators:
           list-mode: lax
           files: ["${base-path}/engine/internal/window/**", "${base-path}/engine/internal/pattern/**", "${base-path}/engine/internal/join/**"]
           deny: *project
           allow:
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/plan$
+            - github.com/pgcep/pgcep/engine/internal/plan$
             - github.com/pgcep/pgcep/engine/syntax$
             - github.com/pgcep/pgcep/engine/internal/agg$
             - github.com/pgcep/pgcep/engine/internal/expr$
@@ -148,7 +150,7 @@ linters:
           deny: *project
           allow:
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/plan$
+            - github.com/pgcep/pgcep/engine/internal/plan$
             - github.com/pgcep/pgcep/engine/internal/expr$
             - github.com/pgcep/pgcep/engine/internal/join$
             - github.com/pgcep/pgcep/engine/internal/op$
@@ -180,7 +182,7 @@ linters:
           allow:
             - github.com/pgcep/pgcep/engine$
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/plan$
+            - github.com/pgcep/pgcep/engine/dbschema$
             - github.com/pgcep/pgcep/internal/outbox$
             - github.com/pgcep/pgcep/internal/pipeline$
             - github.com/pgcep/pgcep/internal/status$
@@ -192,6 +194,6 @@ linters:
           deny: [{pkg: github.com/pgcep/pgcep/engine/, desc: use the engine through its facade}]
           allow:
             - github.com/pgcep/pgcep/engine/event$
-            - github.com/pgcep/pgcep/engine/plan$
+            - github.com/pgcep/pgcep/engine/dbschema$
             - github.com/pgcep/pgcep/engine/ruledef$
             - github.com/pgcep/pgcep/engine/syntax$

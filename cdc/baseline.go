@@ -15,7 +15,7 @@ import (
 
 	"github.com/pgcep/pgcep/cdc/catalog"
 	"github.com/pgcep/pgcep/cdc/setup"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 )
 
 // baseline is how things looked at the last recheck. pgcep.watched_tables stores it.
@@ -88,7 +88,7 @@ func (s *Source) revise(ctx context.Context, change func(*baseline) ([]Finding, 
 	return nil
 }
 
-func marshal[T baseline | []Finding | plan.Table](v T) []byte {
+func marshal[T baseline | []Finding | dbschema.Table](v T) []byte {
 	text, _ := json.Marshal(v) // none of these types can fail
 	return text
 }
@@ -98,8 +98,8 @@ func digest(data []byte) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func shape(t *plan.Table) string {
-	return digest(marshal(plan.Table{Columns: t.Columns, Key: t.Key, Identity: t.Identity, IdentityColumns: t.IdentityColumns}))
+func shape(t *dbschema.Table) string {
+	return digest(marshal(dbschema.Table{Columns: t.Columns, Key: t.Key, Identity: t.Identity, IdentityColumns: t.IdentityColumns}))
 }
 
 func (b *baseline) collections() []string { return slices.Sorted(maps.Keys(b.Tables)) }
@@ -200,7 +200,7 @@ func (v *Survey) trouble(i int, now sighting) (FindingKind, string) {
 		return FindingDropped, fmt.Sprintf("Table %s can no longer be read: %s.", name, t.Unreadable)
 	case now.Inserts == 0:
 		return FindingDropped, fmt.Sprintf("Table %s is no longer published.%s", name, v.mend(t))
-	case need.Changes && t.Identity == plan.IdentityNone:
+	case need.Changes && t.Identity == dbschema.IdentityNone:
 		return FindingIdentityLost, fmt.Sprintf("Table %s has lost its replica identity, so its updates and deletes cannot be published. "+
 			"Give it a primary key, or: %s", name, t.MendIdentity)
 	case need.Changes && now.Changes == 0:
@@ -220,7 +220,7 @@ func (v *Survey) mend(t *catalog.Table) string {
 }
 
 // difference returns the weightiest change to a sound table.
-func difference(need *plan.TableNeed, t *catalog.Table, before, now sighting) (FindingKind, string) {
+func difference(need *dbschema.TableNeed, t *catalog.Table, before, now sighting) (FindingKind, string) {
 	name := need.Table.Collection()
 	switch {
 	case before.OID != now.OID:

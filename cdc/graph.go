@@ -10,8 +10,8 @@ import (
 
 	"github.com/pgcep/pgcep/cdc/pgoutput"
 	"github.com/pgcep/pgcep/cdc/setup"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // Graph presents the changes of some tables as VERTEX_* and EDGE_* events.
@@ -28,26 +28,26 @@ type Edge struct{ From, To, Label string }
 
 // graphMember is the part that one table plays in one graph.
 type graphMember struct {
-	role         plan.GraphRole
+	role         dbschema.GraphRole
 	graph, label string
 	from, to     string
 }
 
-func isNamed(t *plan.Table, name string) bool {
+func isNamed(t *dbschema.Table, name string) bool {
 	return strings.EqualFold(name, t.Collection()) || strings.EqualFold(name, t.Schema+"."+t.Name)
 }
 
-func graphMembers(graphs []Graph, t *plan.Table) []graphMember {
+func graphMembers(graphs []Graph, t *dbschema.Table) []graphMember {
 	var members []graphMember
 	for _, g := range graphs {
 		for name, label := range g.Vertices {
 			if isNamed(t, name) {
-				members = append(members, graphMember{role: plan.GraphVertex, graph: g.Name, label: cmp.Or(label, t.Name)})
+				members = append(members, graphMember{role: dbschema.GraphVertex, graph: g.Name, label: cmp.Or(label, t.Name)})
 			}
 		}
 		for name, e := range g.Edges {
 			if isNamed(t, name) {
-				members = append(members, graphMember{plan.GraphEdge, g.Name, cmp.Or(e.Label, t.Name), columnName(t, e.From), columnName(t, e.To)})
+				members = append(members, graphMember{dbschema.GraphEdge, g.Name, cmp.Or(e.Label, t.Name), columnName(t, e.From), columnName(t, e.To)})
 			}
 		}
 	}
@@ -58,7 +58,7 @@ func graphMembers(graphs []Graph, t *plan.Table) []graphMember {
 }
 
 // columnName returns a column's own spelling, or "" if there is no such column.
-func columnName(t *plan.Table, name string) string {
+func columnName(t *dbschema.Table, name string) string {
 	found := ""
 	for _, c := range t.Columns {
 		if c.Name == name || found == "" && strings.EqualFold(c.Name, name) {
@@ -82,7 +82,7 @@ func (s *Source) GraphProblems(ctx context.Context) (problems []setup.Problem, e
 			problems = append(problems, setup.Problem{What: "graphs." + g.Name + ": " + fmt.Sprintf(format, args...)})
 		}
 		for _, name := range slices.Concat(slices.Sorted(maps.Keys(g.Vertices)), slices.Sorted(maps.Keys(g.Edges))) {
-			at := slices.IndexFunc(c.Tables, func(t plan.Table) bool { return isNamed(&t, name) })
+			at := slices.IndexFunc(c.Tables, func(t dbschema.Table) bool { return isNamed(&t, name) })
 			if at < 0 {
 				complain("there is no table %s", name)
 				continue
@@ -123,7 +123,7 @@ func newGraphView(m graphMember, row *event.Schema) *graphView {
 		v.schema.Columns, v.ends = append(v.schema.Columns, column), append(v.ends, at)
 	}
 	switch {
-	case m.role == plan.GraphEdge:
+	case m.role == dbschema.GraphEdge:
 		addEnd("from", row.Index(m.from, true))
 		addEnd("to", row.Index(m.to, true))
 	case len(row.Key) == 1:
@@ -159,7 +159,7 @@ func (v *graphView) appendEvents(events []event.Event, change event.Event, arena
 		events = append(events, e)
 	}
 	switch {
-	case v.role == plan.GraphVertex:
+	case v.role == dbschema.GraphVertex:
 		add(vertexTypes[change.Type], change.Fields, change.Old)
 	case change.Type != event.DocumentUpdate:
 		add(edgeTypes[change.Type], change.Fields, nil)
@@ -186,7 +186,7 @@ func (v *graphView) row(change event.Event, from []event.Value, arena *pgoutput.
 		switch {
 		case at >= 0:
 			row = append(row, from[at])
-		case v.role == plan.GraphVertex:
+		case v.role == dbschema.GraphVertex:
 			change.Fields = from
 			row = append(row, event.Text(change.Document()))
 		default:

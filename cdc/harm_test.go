@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/internal/pgtest"
 )
 
@@ -234,7 +234,7 @@ func TestPreflightGivesEveryMendAndChangesNothing(t *testing.T) {
 	db := pgtest.NewServer(t, "wal_level=replica", "max_replication_slots=0").NewDatabase(t)
 	db.Exec(orders + "CREATE ROLE weak LOGIN")
 	r := attach(t, db.As("weak"), Config{})
-	r.needs.Tables = []plan.TableNeed{{Table: r.table("orders"), Lookup: true}}
+	r.needs.Tables = []dbschema.TableNeed{{Table: r.table("orders"), Lookup: true}}
 	err := r.source.Preflight(r.ctx, r.needs)
 	contains(t, err, "ALTER SYSTEM SET wal_level = logical;", "max_replication_slots is 0", `ALTER ROLE "weak" REPLICATION;`,
 		"GRANT CREATE ON DATABASE", "ADD TABLE ONLY public.orders;", `GRANT SELECT ON public.orders TO "weak";`)

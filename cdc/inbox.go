@@ -8,8 +8,8 @@ import (
 
 	"github.com/pgcep/pgcep/cdc/catalog"
 	"github.com/pgcep/pgcep/cdc/pgoutput"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // The kinds of inbox row that this package writes and reads itself.
@@ -23,7 +23,7 @@ func inboxProjection(columns []pgoutput.Column) projection {
 	for i := range types {
 		types[i].Kind = event.KindText
 	}
-	return project(&plan.Table{Key: []string{"kind", "payload"}}, columns, types, func(string) bool { return false })
+	return project(&dbschema.Table{Key: []string{"kind", "payload"}}, columns, types, func(string) bool { return false })
 }
 
 func (d *decoder) inboxRow(r *relation, message []byte) error {
@@ -71,7 +71,7 @@ func (d *decoder) ddlEvent(payload []byte) error {
 	if !d.relations.source.allows(change.Schema, change.Table) {
 		return nil
 	}
-	table := plan.Table{Schema: change.Schema, Name: change.Table}
+	table := dbschema.Table{Schema: change.Schema, Name: change.Table}
 	e := d.event(table.Collection(), ddlSchema)
 	e.Fields = []event.Value{event.Text(change.Schema), event.Text(change.Table), event.Null()}
 	created, dropped := event.CollectionCreate, event.CollectionDrop

@@ -8,13 +8,13 @@ import (
 	"slices"
 
 	"github.com/pgcep/pgcep/cdc/setup"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 )
 
 // Publish adds what the needs lack, and removes nothing. It returns once every
 // transaction that wrote to a table before it was published has ended: from
 // then on, the log holds whole transactions.
-func (s *Source) Publish(ctx context.Context, needs plan.Needs) error {
+func (s *Source) Publish(ctx context.Context, needs dbschema.Needs) error {
 	fresh, err := s.publish(ctx, needs)
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (s *Source) Publish(ctx context.Context, needs plan.Needs) error {
 
 // publish returns the tables that the baseline does not vouch for yet, which
 // includes those of an earlier call that died while waiting.
-func (s *Source) publish(ctx context.Context, needs plan.Needs) (fresh []uint32, err error) {
+func (s *Source) publish(ctx context.Context, needs dbschema.Needs) (fresh []uint32, err error) {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
 	v, err := s.Survey(ctx, needs)
@@ -71,7 +71,7 @@ INSERT INTO pgcep.known_relations SELECT * FROM (SELECT * FROM pgcep.current_rel
 WHERE NOT EXISTS (SELECT FROM pgcep.known_relations WHERE relation = 0) ON CONFLICT DO NOTHING`
 
 // Unpublish removes what the needs do not cover.
-func (s *Source) Unpublish(ctx context.Context, keep plan.Needs) error {
+func (s *Source) Unpublish(ctx context.Context, keep dbschema.Needs) error {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
 	v, err := s.Survey(ctx, keep)

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/pgcep/pgcep/cdc/setup"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // FindingKind says what a Finding asks of the rules. The values are stored in the log.
@@ -52,7 +52,7 @@ type Health struct {
 // Recheck mends the publications and reports what has happened to the tables
 // since the last call, even one of an earlier process. Call it every few seconds.
 // After ErrGap or ErrSetup the open Stream has ended too.
-func (s *Source) Recheck(ctx context.Context, needs plan.Needs) (Health, error) {
+func (s *Source) Recheck(ctx context.Context, needs dbschema.Needs) (Health, error) {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
 	v, err := s.Survey(ctx, needs)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/pgcep/pgcep/cdc/catalog"
 	"github.com/pgcep/pgcep/cdc/pgoutput"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // projection decodes some of a table's columns.
@@ -17,8 +17,8 @@ type projection struct {
 }
 
 // project keeps the table's key and the columns that keep accepts.
-func project(table *plan.Table, columns []pgoutput.Column, types []catalog.Type, keep func(name string) bool) projection {
-	p := projection{schema: &event.Schema{}, layout: pgoutput.Layout{FullOldRows: table.Identity == plan.IdentityFull}}
+func project(table *dbschema.Table, columns []pgoutput.Column, types []catalog.Type, keep func(name string) bool) projection {
+	p := projection{schema: &event.Schema{}, layout: pgoutput.Layout{FullOldRows: table.Identity == dbschema.IdentityFull}}
 	for i, c := range columns {
 		field := pgoutput.Field{Slot: pgoutput.Skip, Kind: types[i].Kind, Element: types[i].Element}
 		if keep(c.Name) || slices.Contains(table.Key, c.Name) {
@@ -56,13 +56,13 @@ type relation struct {
 // relations follows tables by OID, and their columns by name.
 type relations struct {
 	source *Source
-	needs  plan.Needs
+	needs  dbschema.Needs
 	byOID  map[uint32]*relation
 	// builtinBases holds what the log said of domains.
 	builtinBases map[uint32]string
 }
 
-func (rs *relations) setNeeds(needs plan.Needs) {
+func (rs *relations) setNeeds(needs dbschema.Needs) {
 	rs.needs = needs
 	for oid, r := range rs.byOID {
 		rs.byOID[oid] = &relation{Relation: r.Relation}
@@ -77,10 +77,10 @@ func (rs *relations) describe(r pgoutput.Relation) {
 }
 
 // need finds a recreated or restored table by its name, and a renamed one by its OID.
-func (rs *relations) need(r *relation) *plan.TableNeed {
-	at := slices.IndexFunc(rs.needs.Tables, func(n plan.TableNeed) bool { return n.Table.Schema == r.Schema && n.Table.Name == r.Name })
+func (rs *relations) need(r *relation) *dbschema.TableNeed {
+	at := slices.IndexFunc(rs.needs.Tables, func(n dbschema.TableNeed) bool { return n.Table.Schema == r.Schema && n.Table.Name == r.Name })
 	if at < 0 {
-		at = slices.IndexFunc(rs.needs.Tables, func(n plan.TableNeed) bool { return n.Table.OID == r.OID })
+		at = slices.IndexFunc(rs.needs.Tables, func(n dbschema.TableNeed) bool { return n.Table.OID == r.OID })
 	}
 	if at < 0 {
 		return nil

@@ -12,8 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/internal/pgtest"
 	"github.com/pgcep/pgcep/migrations"
 )
@@ -26,7 +26,7 @@ type rig struct {
 	t      testing.TB
 	ctx    context.Context
 	source *Source
-	needs  plan.Needs
+	needs  dbschema.Needs
 	stream *Stream
 	// cursor is where the last batch ended.
 	cursor Cursor
@@ -92,11 +92,11 @@ func watchOn(t testing.TB, db *pgtest.Database, ddl string, tables ...string) *r
 	return r
 }
 
-func (r *rig) table(collection string) *plan.Table {
+func (r *rig) table(collection string) *dbschema.Table {
 	r.t.Helper()
 	c, err := r.source.Catalog(r.ctx, nil)
 	must(r.t, err)
-	at := slices.IndexFunc(c.Tables, func(t plan.Table) bool { return t.Collection() == collection })
+	at := slices.IndexFunc(c.Tables, func(t dbschema.Table) bool { return t.Collection() == collection })
 	if at < 0 {
 		r.t.Fatalf("no table %s", collection)
 	}
@@ -107,7 +107,7 @@ func (r *rig) need(tables ...string) {
 	r.t.Helper()
 	r.needs.Tables = nil
 	for _, name := range tables {
-		r.needs.Tables = append(r.needs.Tables, plan.TableNeed{Table: r.table(name), Changes: true, AllColumns: true})
+		r.needs.Tables = append(r.needs.Tables, dbschema.TableNeed{Table: r.table(name), Changes: true, AllColumns: true})
 	}
 }
 

@@ -11,13 +11,13 @@ import (
 	"github.com/pgcep/pgcep/cdc/catalog"
 	"github.com/pgcep/pgcep/cdc/pgoutput"
 	"github.com/pgcep/pgcep/cdc/setup"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // Load says which rows of a snapshot to read.
 type Load struct {
-	Table *plan.Table
+	Table *dbschema.Table
 	// Columns are read beside the key. One that no longer exists is left out, as it is in the log.
 	Columns    []string
 	AllColumns bool
@@ -50,7 +50,7 @@ type query struct {
 }
 
 func (n *Snapshot) query(ctx context.Context, load Load) (q query, err error) {
-	found, err := catalog.Find(ctx, n.source.pool, []*plan.Table{load.Table})
+	found, err := catalog.Find(ctx, n.source.pool, []*dbschema.Table{load.Table})
 	if err != nil {
 		return q, err
 	}
@@ -75,7 +75,7 @@ func (n *Snapshot) query(ctx context.Context, load Load) (q query, err error) {
 }
 
 func (q *query) orderByTime(t *catalog.Table, load Load) error {
-	at := slices.IndexFunc(t.Columns, func(c plan.Column) bool { return c.Name == columnName(&t.Table, load.OrderBy) })
+	at := slices.IndexFunc(t.Columns, func(c dbschema.Column) bool { return c.Name == columnName(&t.Table, load.OrderBy) })
 	if at < 0 {
 		return setup.Problem{What: fmt.Sprintf("table %s has no column %s", t.Collection(), load.OrderBy)}
 	}

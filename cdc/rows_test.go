@@ -3,8 +3,8 @@ package cdc
 import (
 	"testing"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/internal/pgtest"
 )
 
@@ -46,7 +46,7 @@ func TestPartitionsArriveAsTheirRootWithNoFalseNulls(t *testing.T) {
 	r.expect("INSERT logs id=1 note=a", "DELETE logs id=1 note=not sent")
 
 	table := r.table("logs")
-	if table.Identity != plan.IdentityKey || table.MendIdentity != "ALTER TABLE public.low REPLICA IDENTITY FULL;" {
+	if table.Identity != dbschema.IdentityKey || table.MendIdentity != "ALTER TABLE public.low REPLICA IDENTITY FULL;" {
 		t.Fatalf("%+v", table)
 	}
 	r.Exec(table.MendIdentity)
@@ -137,7 +137,7 @@ func TestWholeRowsHaveTheUnreadColumns(t *testing.T) {
 	db := pgtest.NewDatabase(t)
 	db.Exec(orders)
 	r := attach(t, db, Config{WholeRows: true})
-	r.needs.Tables = []plan.TableNeed{{Table: r.table("orders")}}
+	r.needs.Tables = []dbschema.TableNeed{{Table: r.table("orders")}}
 	r.install()
 	r.open(r.cursor)
 	pgtest.Eventually(t, "a batch that is not behind", func() bool {
@@ -180,5 +180,5 @@ func TestGraphEvents(t *testing.T) {
 	}
 
 	graph.Edges = map[string]Edge{"follows": {From: "a", To: "c"}, "likes": {}}
-	contains(t, attach(t, db, Config{Graphs: []Graph{graph}}).source.Preflight(r.ctx, plan.Needs{}), "has no column c", "there is no table likes")
+	contains(t, attach(t, db, Config{Graphs: []Graph{graph}}).source.Preflight(r.ctx, dbschema.Needs{}), "has no column c", "there is no table likes")
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgcep/pgcep/cdc/catalog"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 )
 
 // Config says which slot to read, and how to see the database's tables.
@@ -54,12 +54,12 @@ func New(pool *pgxpool.Pool, c Config) *Source {
 
 // Catalog describes the tables for the planner. resultTables are the collections
 // that rules write to, which they may not read. It changes nothing.
-func (s *Source) Catalog(ctx context.Context, resultTables []string) (*plan.Catalog, error) {
+func (s *Source) Catalog(ctx context.Context, resultTables []string) (*dbschema.Catalog, error) {
 	tables, err := catalog.Load(ctx, s.pool)
 	if err != nil {
 		return nil, err
 	}
-	c := &plan.Catalog{Tables: make([]plan.Table, len(tables))}
+	c := &dbschema.Catalog{Tables: make([]dbschema.Table, len(tables))}
 	for i := range tables {
 		t := &tables[i].Table
 		switch {

@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgcep/pgcep/cdc/pgoutput"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 )
 
 // How long after its commit a change must be sent for reads to be paced, and for a batch to be Behind.
@@ -52,7 +52,7 @@ type Stream struct {
 }
 
 // SetNeeds says which tables and columns to decode, from the next batch on.
-func (st *Stream) SetNeeds(needs plan.Needs) { st.decoder.relations.setNeeds(needs) }
+func (st *Stream) SetNeeds(needs dbschema.Needs) { st.decoder.relations.setNeeds(needs) }
 
 // StopAt makes one batch end, with Reached set, before the first transaction
 // that commits at or after lsn. Nothing past lsn may have been read yet.

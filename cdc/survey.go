@@ -9,8 +9,8 @@ import (
 
 	"github.com/pgcep/pgcep/cdc/catalog"
 	"github.com/pgcep/pgcep/cdc/setup"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // Survey is the database as it is, beside what some rules need of it.
@@ -19,18 +19,18 @@ type Survey struct {
 	// Want leaves out the tables that are gone or can no longer be read.
 	Want setup.Want
 
-	needs plan.Needs
+	needs dbschema.Needs
 	// tables has an entry for each of needs.Tables, which is nil if that is gone.
 	tables []*catalog.Table
 }
 
 // Survey changes nothing, and works before the pgcep schema exists.
-func (s *Source) Survey(ctx context.Context, needs plan.Needs) (*Survey, error) {
+func (s *Source) Survey(ctx context.Context, needs dbschema.Needs) (*Survey, error) {
 	state, err := setup.Inspect(ctx, s.pool, s.config.Slot)
 	if err != nil {
 		return nil, err
 	}
-	planned := make([]*plan.Table, len(needs.Tables))
+	planned := make([]*dbschema.Table, len(needs.Tables))
 	for i, need := range needs.Tables {
 		planned[i] = need.Table
 	}
@@ -48,7 +48,7 @@ func (s *Source) Survey(ctx context.Context, needs plan.Needs) (*Survey, error) 
 
 // Preflight returns, as an ErrSetup, all that would keep these rules from
 // running, each with its mend. It changes nothing.
-func (s *Source) Preflight(ctx context.Context, needs plan.Needs) error {
+func (s *Source) Preflight(ctx context.Context, needs dbschema.Needs) error {
 	v, err := s.Survey(ctx, needs)
 	if err != nil {
 		return err

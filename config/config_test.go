@@ -220,7 +220,7 @@ func TestInlineRulesKeepTheirPlaceAndNothingElse(t *testing.T) {
 
 func TestRuleFiles(t *testing.T) {
 	c := mustLoad(t, "pgcep.yaml", "rule_files: [rules/b.epl, rules/*, '*.yaml']\nrules: []",
-		"rules/a.epl", "A", "rules/b.epl", "B", "rules/._a.epl", "junk", "rules/c.YML", "http: {token: s3cret}\nrules: [c]")
+		"rules/a.epl", "A", "rules/b.epl", "B", "rules/._a.epl", "junk", "rules/a.test.yaml", "rules: [t]", "rules/c.YML", "http: {token: s3cret}\nrules: [c]")
 	dir := filepath.Dir(c.File)
 	equal(t, c.Sources, []RuleSource{
 		{dir + "/rules/b.epl", "B", false},

@@ -23,7 +23,8 @@ type RuleSource struct {
 }
 
 // matches returns the files that a pattern of rule_files names. As in a shell,
-// a wildcard passes over hidden files, which editors leave behind.
+// a wildcard passes over hidden files, which editors leave behind, and over the
+// tests of rules, which would otherwise be loaded as rules.
 func (c *Config) matches(pattern string) ([]string, error) {
 	full := filepath.Clean(pattern)
 	if !filepath.IsAbs(pattern) {
@@ -32,8 +33,13 @@ func (c *Config) matches(pattern string) ([]string, error) {
 	}
 	paths, err := filepath.Glob(full)
 	return slices.DeleteFunc(paths, func(path string) bool {
-		return strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
+		return passedOver(path) && !passedOver(pattern)
 	}), err
+}
+
+func passedOver(path string) bool {
+	name := filepath.Base(path)
+	return strings.HasPrefix(name, ".") || strings.HasSuffix(strings.TrimSuffix(name, filepath.Ext(name)), ".test")
 }
 
 func (d *decoder) readRuleFiles(c *Config) []RuleSource {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgcep/pgcep/engine/internal/runtime"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // Repartition turns the checkpoints of engines that ran the program as len(from)

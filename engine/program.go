@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/ruledef"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
@@ -16,9 +17,9 @@ type (
 	// Diagnostic is an error or a warning with its place in a Source.
 	Diagnostic = syntax.Diagnostic
 	// Catalog describes the tables that rules may name.
-	Catalog = plan.Catalog
+	Catalog = dbschema.Catalog
 	// Needs is what a Program reads.
-	Needs = plan.Needs
+	Needs = dbschema.Needs
 )
 
 // Format is the language of a Source. The zero Format is EPL.

@@ -3,7 +3,7 @@ package engine
 import (
 	"cmp"
 
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // Status says whether a rule runs.

@@ -5,20 +5,20 @@ import (
 	"testing"
 
 	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
-func keyValueTable(name string, identity plan.Identity) plan.Table {
-	return plan.Table{
+func keyValueTable(name string, identity dbschema.Identity) dbschema.Table {
+	return dbschema.Table{
 		Schema: "public", Name: name, Identity: identity, Key: []string{"k"}, IdentityColumns: []string{"k"},
-		Columns: []plan.Column{{Name: "k", Kind: event.KindInt}, {Name: "v", Kind: event.KindInt}},
+		Columns: []dbschema.Column{{Name: "k", Kind: event.KindInt}, {Name: "v", Kind: event.KindInt}},
 	}
 }
 
-var shop = &engine.Catalog{Tables: []plan.Table{
-	keyValueTable("orders", plan.IdentityKey), keyValueTable("payments", plan.IdentityKey),
-	keyValueTable("customers", plan.IdentityKey), keyValueTable("tags", plan.IdentityFull),
+var shop = &engine.Catalog{Tables: []dbschema.Table{
+	keyValueTable("orders", dbschema.IdentityKey), keyValueTable("payments", dbschema.IdentityKey),
+	keyValueTable("customers", dbschema.IdentityKey), keyValueTable("tags", dbschema.IdentityFull),
 }}
 
 func change(kind event.Type, table string, at, k, v int64, old ...event.Value) event.Event {

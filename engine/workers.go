@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/internal/runtime"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 )
 
 // DB is a pool, a connection or a transaction.
@@ -21,7 +21,7 @@ type DB interface {
 
 // Table is what the planner knows of a table, and what set-up needs besides.
 type Table struct {
-	plan.Table
+	dbschema.Table
 	// SQLName is qualified, and quoted where needed.
 	SQLName string
 	Owner   string
@@ -71,7 +71,7 @@ func Load(ctx context.Context, db DB) ([]Table, error) {
 
 // Find returns what each of the tables is today: the table of that name or, if
 // there is none, the one it was renamed to. An entry is nil if the table is gone.
-func Find(ctx context.Context, db DB, tables []*plan.Table) ([]*Table, error) {
+func Find(ctx context.Context, db DB, tables []*dbschema.Table) ([]*Table, error) {
 	oids, names := make([]uint32, len(tables)), make([]string, len(tables))
 	for i, t := range tables {
 		oids[i], names[i] = t.OID, t.Name
@@ -136,7 +136,7 @@ func (c column) ref() TypeRef { return TypeRef{OID: c.Type, Modifier: c.Modifier
 func (t *tableRow) finish(types map[TypeRef]Type) Table {
 	for _, c := range t.columns {
 		typ := types[c.ref()]
-		t.Columns = append(t.Columns, plan.Column{
+		t.Columns = append(t.Columns, dbschema.Column{
 			Name: c.Name, Kind: typ.Kind, SQLType: typ.SQLType, Toastable: c.Toastable && mayBeLarge(typ), Unsent: c.Unsent,
 		})
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 )
 
 // identityIndexSQL matches the index i that serves as the replica identity of the table m.
@@ -58,17 +58,17 @@ const indexColumnsSQL = `ARRAY(SELECT attname::text FROM unnest(i.indkey) WITH O
 // setIdentity gives the table the weakest identity among its partitions, since
 // each decides for its own rows. The root decides only how old rows are marked.
 func (t *Table) setIdentity(members []member, hasVirtual bool) {
-	t.Identity = plan.IdentityFull
+	t.Identity = dbschema.IdentityFull
 	var mends []string
 	var keyed *member
 	for i, m := range members {
 		if !m.Full && (m.Root || m.Leaf || m.Unusable) {
 			mends = append(mends, fmt.Sprintf("ALTER TABLE %s REPLICA IDENTITY FULL;", m.SQLName))
-			t.Identity = min(t.Identity, plan.IdentityKey)
+			t.Identity = min(t.Identity, dbschema.IdentityKey)
 		}
 		switch {
 		case m.Unusable:
-			t.Identity = plan.IdentityNone
+			t.Identity = dbschema.IdentityNone
 		case m.Full || !m.Leaf:
 		case keyed == nil:
 			keyed, t.IdentityColumns = &members[i], slices.Clone(m.Identity)
@@ -77,7 +77,7 @@ func (t *Table) setIdentity(members []member, hasVirtual bool) {
 		}
 	}
 	switch {
-	case t.Identity != plan.IdentityKey:
+	case t.Identity != dbschema.IdentityKey:
 		t.IdentityColumns = nil
 	case keyed == nil:
 		t.IdentityColumns = t.Key

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgcep/pgcep/cdc/catalog"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 )
 
 // Want is what rules read.
@@ -48,12 +48,12 @@ type Step struct {
 func (s *State) Additions(want Want) []Step {
 	steps := slices.Concat(s.publication(&s.Inserts, "insert, truncate"), s.publication(&s.Changes, "update, delete"))
 	if s.Inbox != 0 {
-		inbox := &catalog.Table{Table: plan.Table{OID: s.Inbox}, SQLName: "pgcep.inbox", Owned: true}
+		inbox := &catalog.Table{Table: dbschema.Table{OID: s.Inbox}, SQLName: "pgcep.inbox", Owned: true}
 		steps = append(steps, s.Inserts.add(inbox, "inserts")...)
 	}
 	for _, t := range want.Tables {
 		steps = append(steps, s.Inserts.add(t.Table, "inserts")...)
-		if t.Changes && t.Identity != plan.IdentityNone {
+		if t.Changes && t.Identity != dbschema.IdentityNone {
 			for _, step := range s.Changes.add(t.Table, "updates and deletes") {
 				step.needsIdentity = true
 				steps = append(steps, step)

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/internal/status"
 )
 
@@ -61,6 +61,6 @@ type Source struct {
 
 // Environment is what the names in a rule can refer to.
 type Environment struct {
-	Catalog      *plan.Catalog
+	Catalog      *dbschema.Catalog
 	Destinations map[string]event.ActionType
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/pgcep/pgcep/config"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 )
 
 func asEPL(text string) body {
@@ -88,7 +88,7 @@ func TestADraftMayUseOnlyWhatTheConfigurationAllows(t *testing.T) {
 
 func TestADraftMayNotHideWhatOtherRulesRead(t *testing.T) {
 	t.Parallel()
-	catalog := &plan.Catalog{Tables: []plan.Table{{Schema: "public", Name: "orders"}}}
+	catalog := &dbschema.Catalog{Tables: []dbschema.Table{{Schema: "public", Name: "orders"}}}
 	for text, hides := range map[string]bool{
 		"CREATE STREAM logins; CREATE RULE a AS FROM logins ACTION emit('flagged')":       false,
 		"CREATE STREAM Orders; CREATE RULE a AS FROM events ACTION log('x')":              true,

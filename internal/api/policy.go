@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/engine/syntax"
 	"github.com/pgcep/pgcep/internal/sealed"
 	"github.com/pgcep/pgcep/internal/store"
@@ -37,7 +37,7 @@ func (s *server) checkPolicy(ctx context.Context, d *draft) error {
 
 // checkDeclarations keeps a request from changing what the rules in files read:
 // a declared name would hide a table, an event type or a family from them.
-func checkDeclarations(script *syntax.Script, catalog *plan.Catalog) error {
+func checkDeclarations(script *syntax.Script, catalog *dbschema.Catalog) error {
 	var names []syntax.Ident
 	for _, stream := range script.Streams {
 		names = append(names, stream.Name)
@@ -54,7 +54,7 @@ func checkDeclarations(script *syntax.Script, catalog *plan.Catalog) error {
 		}
 	}
 	for _, name := range names {
-		if isBuiltIn(name.Name) || slices.ContainsFunc(catalog.Tables, func(t plan.Table) bool { return strings.EqualFold(t.Name, name.Name) }) {
+		if isBuiltIn(name.Name) || slices.ContainsFunc(catalog.Tables, func(t dbschema.Table) bool { return strings.EqualFold(t.Name, name.Name) }) {
 			return syntax.Errorf(name.Span, "%q would hide the table or the events of that name from every rule", name.Name).WithHint("choose another name")
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/pgcep/pgcep/cdc"
 	"github.com/pgcep/pgcep/config"
 	"github.com/pgcep/pgcep/engine"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/internal/sealed"
 	"github.com/pgcep/pgcep/internal/store"
 )
@@ -72,7 +72,7 @@ func (db *database) catalog(ctx context.Context, cfg *config.Config, outputs []s
 	}
 	var results []string
 	for _, t := range tables {
-		results = append(results, (&plan.Table{Schema: t.Schema, Name: t.Name}).Collection())
+		results = append(results, (&dbschema.Table{Schema: t.Schema, Name: t.Name}).Collection())
 	}
 	catalog, err := db.cdc.Catalog(ctx, results)
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/pgcep/pgcep/config"
 	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/internal/pipeline"
 	"github.com/pgcep/pgcep/internal/store"
 )
@@ -77,7 +77,7 @@ func (db *database) wanted(ctx context.Context, cfg *config.Config) (sources []e
 
 // draft compiles sources. A rule that does not fit its tables is no error here, but has a
 // Problem. inForce are the tables of the running rules, which follow them through a rename.
-func (db *database) draft(ctx context.Context, cfg *config.Config, sources []engine.Source, inForce []plan.Table) (*draft, error) {
+func (db *database) draft(ctx context.Context, cfg *config.Config, sources []engine.Source, inForce []dbschema.Table) (*draft, error) {
 	d := &draft{ruleset: pipeline.Ruleset{Sources: sources, Limits: engine.Limits(cfg.Limits)}}
 	names := namesIn(sources)
 	// Rules may not read what rules write, and only compiling tells what that is.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pgcep/pgcep/engine"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/internal/intake"
 )
 
@@ -55,7 +55,7 @@ func (t *term) serveTopics(program *engine.Program) (stop func()) {
 }
 
 // readTopic tries for as long as ctx lasts, and says once when it cannot.
-func (t *term) readTopic(ctx context.Context, need plan.TopicNeed) {
+func (t *term) readTopic(ctx context.Context, need dbschema.TopicNeed) {
 	var failingSince time.Time
 	stream := intake.Stream{
 		Name: need.Stream, Topic: need.Topic, Brokers: t.kafka.Brokers, Store: t.store, Log: t.log, Written: t.pace(),

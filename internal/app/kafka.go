@@ -12,8 +12,8 @@ import (
 
 	"github.com/pgcep/pgcep/config"
 	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/engine/syntax"
 	"github.com/pgcep/pgcep/internal/formats"
 	"github.com/pgcep/pgcep/internal/kafka"
@@ -100,7 +100,7 @@ func spanOf(sources []engine.Source, text string) syntax.Span {
 }
 
 // newDecoder reads the stream's schema, whose path is relative to its rule file.
-func newDecoder(need plan.TopicNeed) (*formats.Decoder, error) {
+func newDecoder(need dbschema.TopicNeed) (*formats.Decoder, error) {
 	path := need.SchemaFile
 	if path == "" {
 		return formats.NewDecoder(need.Stream, need.Format, "")

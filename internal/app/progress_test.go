@@ -9,7 +9,7 @@ import (
 
 	"github.com/pgcep/pgcep/config"
 	"github.com/pgcep/pgcep/engine"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/internal/pipeline"
 )
 
@@ -46,22 +46,22 @@ func TestReadinessFollowsTheRulesAndTheHeartbeats(t *testing.T) {
 }
 
 func TestRunningRulesFollowARenamedTable(t *testing.T) {
-	orders := plan.Table{Schema: "public", Name: "orders", OID: 1}
-	renamed := plan.Table{Schema: "public", Name: "orders_v2", OID: 1}
+	orders := dbschema.Table{Schema: "public", Name: "orders", OID: 1}
+	renamed := dbschema.Table{Schema: "public", Name: "orders_v2", OID: 1}
 	for _, c := range []struct {
 		rule string
-		now  []plan.Table
+		now  []dbschema.Table
 		want string
 	}{
-		{"FROM Orders", []plan.Table{renamed}, "orders"},
-		{"FROM orders", []plan.Table{{Schema: "archive", Name: "orders", OID: 1}}, "orders"},
-		{"FROM archive.orders", []plan.Table{{Schema: "archive", Name: "orders", OID: 1}}, "archive.orders"},
-		{"FROM orders_v2", []plan.Table{renamed}, "orders_v2"},
-		{"FROM events", []plan.Table{renamed}, "orders_v2"},
-		{"FROM orders", []plan.Table{renamed, {Schema: "public", Name: "orders", OID: 2}}, "orders_v2"},
+		{"FROM Orders", []dbschema.Table{renamed}, "orders"},
+		{"FROM orders", []dbschema.Table{{Schema: "archive", Name: "orders", OID: 1}}, "orders"},
+		{"FROM archive.orders", []dbschema.Table{{Schema: "archive", Name: "orders", OID: 1}}, "archive.orders"},
+		{"FROM orders_v2", []dbschema.Table{renamed}, "orders_v2"},
+		{"FROM events", []dbschema.Table{renamed}, "orders_v2"},
+		{"FROM orders", []dbschema.Table{renamed, {Schema: "public", Name: "orders", OID: 2}}, "orders_v2"},
 	} {
 		catalog := &engine.Catalog{Tables: c.now}
-		keepOldNames(catalog, []plan.Table{orders}, namesIn([]engine.Source{{Text: c.rule}}))
+		keepOldNames(catalog, []dbschema.Table{orders}, namesIn([]engine.Source{{Text: c.rule}}))
 		if got := catalog.Tables[0].Collection(); got != c.want {
 			t.Errorf("under %q the table is called %s, want %s", c.rule, got, c.want)
 		}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/pgcep/pgcep/cdc"
 	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/internal/pipeline"
 )
 
@@ -69,7 +69,7 @@ func (s *slotSnapshot) LSN() uint64 { return s.snapshot.LSN - 1 }
 
 func (s *slotSnapshot) Rows(ctx context.Context, table engine.TableLoad, take func([]event.Event) error) error {
 	tables := s.stream.needs.Tables
-	i := slices.IndexFunc(tables, func(t plan.TableNeed) bool { return t.Table.Collection() == table.Collection })
+	i := slices.IndexFunc(tables, func(t dbschema.TableNeed) bool { return t.Table.Collection() == table.Collection })
 	if i < 0 {
 		return fmt.Errorf("%w: no rule reads %s", pipeline.ErrUnreadable, table.Collection)
 	}

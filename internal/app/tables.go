@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pgcep/pgcep/engine"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/internal/store"
 )
 
@@ -30,7 +30,7 @@ func (n names) add(text string) {
 }
 
 // mayMean reports whether the text could name the table, however it is quoted.
-func (n names) mayMean(table *plan.Table) bool {
+func (n names) mayMean(table *dbschema.Table) bool {
 	return !slices.ContainsFunc(word.FindAllString(strings.ToLower(table.Name), -1), func(w string) bool { return !n[w] })
 }
 
@@ -54,12 +54,12 @@ func mayReadOutputs(needs engine.Needs, outputs []store.Output) bool {
 	for _, output := range outputs {
 		targets.add(output.Target)
 	}
-	return slices.ContainsFunc(needs.Tables, func(need plan.TableNeed) bool { return targets.mayMean(need.Table) })
+	return slices.ContainsFunc(needs.Tables, func(need dbschema.TableNeed) bool { return targets.mayMean(need.Table) })
 }
 
 // keepOldNames gives a renamed table the name that the rules still use, unless another table has taken it.
-func keepOldNames(catalog *engine.Catalog, inForce []plan.Table, used names) {
-	byOID, taken := map[uint32]*plan.Table{}, map[string]bool{}
+func keepOldNames(catalog *engine.Catalog, inForce []dbschema.Table, used names) {
+	byOID, taken := map[uint32]*dbschema.Table{}, map[string]bool{}
 	for i := range catalog.Tables {
 		byOID[catalog.Tables[i].OID], taken[catalog.Tables[i].Collection()] = &catalog.Tables[i], true
 	}
@@ -74,7 +74,7 @@ func keepOldNames(catalog *engine.Catalog, inForce []plan.Table, used names) {
 	}
 }
 
-func (in *instance) tablesInForce() []plan.Table {
+func (in *instance) tablesInForce() []dbschema.Table {
 	if report := in.progress.inForce(); report != nil {
 		return report.Ruleset.Catalog.Tables
 	}

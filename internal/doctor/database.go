@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgcep/pgcep/cdc/setup"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/internal/app"
 )
 
@@ -79,9 +79,9 @@ func (r *Report) checkTables(state *setup.State, want setup.Want) {
 		switch {
 		case !t.Changes:
 			r.note("tables", OK, "%s: inserts only, which need no key", t.Collection())
-		case t.Identity == plan.IdentityFull:
+		case t.Identity == dbschema.IdentityFull:
 			r.note("tables", OK, "%s: every change, with the whole old row", t.Collection())
-		case t.Identity == plan.IdentityKey:
+		case t.Identity == dbschema.IdentityKey:
 			r.note("tables", OK, "%s: every change, with the old row's key", t.Collection())
 		default:
 			r.add(Check{"tables", Failed, t.Collection() + " has no usable replica identity", "add a primary key, or run", t.MendIdentity})

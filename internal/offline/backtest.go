@@ -11,8 +11,8 @@ import (
 
 	"github.com/pgcep/pgcep/cdc"
 	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
 
@@ -210,7 +210,7 @@ func (r *backtesting) conclude() error {
 
 func loadOf(program *engine.Program, t engine.TableLoad) cdc.Load {
 	needs := program.Needs().Tables
-	i := slices.IndexFunc(needs, func(need plan.TableNeed) bool { return need.Table.Collection() == t.Collection })
+	i := slices.IndexFunc(needs, func(need dbschema.TableNeed) bool { return need.Table.Collection() == t.Collection })
 	return cdc.Load{Table: needs[i].Table, Columns: t.Columns, AllColumns: t.AllColumns}
 }
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/pgcep/pgcep/cdc"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // timedTables returns the tables that rules take events from, and the lookups that TimeBy names.
@@ -39,8 +39,8 @@ func (b *Backtest) timedTables() (loads []cdc.Load, err error) {
 	return loads, errors.Join(problems...)
 }
 
-func readTimeBy(items []string, needs []plan.TableNeed) (common string, own map[*plan.Table]string, err error) {
-	own = map[*plan.Table]string{}
+func readTimeBy(items []string, needs []dbschema.TableNeed) (common string, own map[*dbschema.Table]string, err error) {
+	own = map[*dbschema.Table]string{}
 	for item := range strings.SplitSeq(strings.Join(items, ","), ",") {
 		cut := strings.LastIndexAny(item, "=.")
 		column := strings.TrimSpace(item[cut+1:])
@@ -52,9 +52,9 @@ func readTimeBy(items []string, needs []plan.TableNeed) (common string, own map[
 			continue
 		}
 		name := strings.TrimPrefix(strings.TrimSpace(item[:cut]), "public.")
-		i := slices.IndexFunc(needs, func(need plan.TableNeed) bool { return need.Table.Collection() == name })
+		i := slices.IndexFunc(needs, func(need dbschema.TableNeed) bool { return need.Table.Collection() == name })
 		if i < 0 {
-			i = slices.IndexFunc(needs, func(need plan.TableNeed) bool { return strings.EqualFold(need.Table.Collection(), name) })
+			i = slices.IndexFunc(needs, func(need dbschema.TableNeed) bool { return strings.EqualFold(need.Table.Collection(), name) })
 		}
 		if i < 0 {
 			return "", nil, fmt.Errorf("%w: no rule reads a table %q", ErrTimeBy, name)
@@ -65,7 +65,7 @@ func readTimeBy(items []string, needs []plan.TableNeed) (common string, own map[
 }
 
 // timeColumn returns the column's own spelling, or an error that lists the table's timestamps.
-func timeColumn(t *plan.Table, name string) (string, error) {
+func timeColumn(t *dbschema.Table, name string) (string, error) {
 	schema, times := &event.Schema{}, []string(nil)
 	for _, c := range t.Columns {
 		schema.Columns = append(schema.Columns, event.Column{Name: c.Name, Kind: c.Kind})

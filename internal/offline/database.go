@@ -6,7 +6,7 @@ import (
 	"github.com/pgcep/pgcep/cdc"
 	"github.com/pgcep/pgcep/config"
 	"github.com/pgcep/pgcep/engine"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/internal/store"
 )
 
@@ -30,7 +30,7 @@ func Connect(ctx context.Context, cfg *config.Config) (*Database, error) {
 	}
 	// No change is published, so a rule can be tried before its table's identity is altered.
 	for i := range db.Catalog.Tables {
-		db.Catalog.Tables[i].Identity = plan.IdentityFull
+		db.Catalog.Tables[i].Identity = dbschema.IdentityFull
 	}
 	return db, nil
 }

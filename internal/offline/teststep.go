@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/engine/syntax"
 	"github.com/pgcep/pgcep/internal/yamldoc"
 )
@@ -207,7 +207,7 @@ func (r *stepReader) changeRow(t *table, kind event.Type, m yamldoc.Mapping) eve
 		return t.change(kind, row, nil)
 	}
 	if !known {
-		if current = row; m.Get("old") == nil && fields != nil && t.Identity == plan.IdentityFull {
+		if current = row; m.Get("old") == nil && fields != nil && t.Identity == dbschema.IdentityFull {
 			fields.Failf("%s has no row with this key", t.Collection()).WithHint(`insert it first, list it under "rows", or give "old"`)
 		}
 	}

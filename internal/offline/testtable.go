@@ -12,13 +12,13 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // table stands in for a Postgres table in a test.
 type table struct {
-	plan.Table
+	dbschema.Table
 	schema *event.Schema
 	// elements has the kind of the items of each array column.
 	elements []event.Kind
@@ -46,7 +46,7 @@ func (f testFile) readTables(n *node, tables map[string]*table) map[string]*tabl
 	return tables
 }
 
-var identities = map[string]plan.Identity{"": plan.IdentityFull, "full": plan.IdentityFull, "default": plan.IdentityKey}
+var identities = map[string]dbschema.Identity{"": dbschema.IdentityFull, "full": dbschema.IdentityFull, "default": dbschema.IdentityKey}
 
 // readTable reads a definition, or only new rows for the one that the file already has.
 func readTable(name string, n *node, defined *table) *table {
@@ -65,7 +65,7 @@ func readTable(name string, n *node, defined *table) *table {
 	return t
 }
 
-func (t *table) define(name string, columns, key *node, identity plan.Identity) {
+func (t *table) define(name string, columns, key *node, identity dbschema.Identity) {
 	t.Schema, t.Name, t.Identity, t.schema = "public", name, identity, &event.Schema{}
 	if schema, rest, qualified := strings.Cut(name, "."); qualified {
 		t.Schema, t.Name = schema, rest
@@ -77,7 +77,7 @@ func (t *table) define(name string, columns, key *node, identity plan.Identity) 
 		if !known {
 			entry.Value.Failf("unknown type %q", sqlType).WithHint("name a built-in type of Postgres; for an enum, text")
 		}
-		t.Columns = append(t.Columns, plan.Column{Name: name, Kind: kind, SQLType: sqlType})
+		t.Columns = append(t.Columns, dbschema.Column{Name: name, Kind: kind, SQLType: sqlType})
 		t.schema.Columns = append(t.schema.Columns, event.Column{Name: name, Kind: kind, SQLType: sqlType, Exact: true})
 		t.elements = append(t.elements, element)
 	}
@@ -87,9 +87,9 @@ func (t *table) define(name string, columns, key *node, identity plan.Identity) 
 		}
 	}
 	switch {
-	case identity == plan.IdentityKey && t.Key == nil:
-		t.Identity = plan.IdentityNone
-	case identity == plan.IdentityKey:
+	case identity == dbschema.IdentityKey && t.Key == nil:
+		t.Identity = dbschema.IdentityNone
+	case identity == dbschema.IdentityKey:
 		t.IdentityColumns = t.Key
 	}
 }
@@ -177,7 +177,7 @@ func (t *table) keyOf(row []event.Value) string {
 func (t *table) change(kind event.Type, row, old []event.Value) event.Event {
 	e := event.Event{Type: kind, Collection: t.Collection(), Schema: t.schema, Fields: row, Old: old}
 	switch {
-	case t.Identity == plan.IdentityFull:
+	case t.Identity == dbschema.IdentityFull:
 	case kind == event.DocumentDelete:
 		e.Fields = t.keyOnly(row)
 	case old != nil && t.keyOf(old) != t.keyOf(row):

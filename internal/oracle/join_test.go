@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 func streamJoins() (pairs []pair) {
@@ -92,9 +92,9 @@ var (
 		{Name: "id", Kind: event.KindInt, SQLType: "integer"},
 		{Name: "v", Kind: event.KindDecimal, SQLType: "numeric"},
 	}}
-	catalog = &engine.Catalog{Tables: []plan.Table{{
-		Schema: "public", Name: "things", OID: 1, Key: []string{"k"}, Identity: plan.IdentityKey, IdentityColumns: []string{"k"},
-		Columns: []plan.Column{
+	catalog = &engine.Catalog{Tables: []dbschema.Table{{
+		Schema: "public", Name: "things", OID: 1, Key: []string{"k"}, Identity: dbschema.IdentityKey, IdentityColumns: []string{"k"},
+		Columns: []dbschema.Column{
 			{Name: "k", Kind: event.KindInt, SQLType: "integer"},
 			{Name: "id", Kind: event.KindInt, SQLType: "integer"},
 			{Name: "v", Kind: event.KindDecimal, SQLType: "numeric"},

@@ -6,13 +6,13 @@ import (
 	"slices"
 
 	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // markStale has a table's lookups read again. Until then their rules go on with the rows that they have.
 func (e *evaluator) markStale(collection string) {
-	isLookup := func(t plan.TableNeed) bool { return t.Lookup && t.Table.Collection() == collection }
+	isLookup := func(t dbschema.TableNeed) bool { return t.Lookup && t.Table.Collection() == collection }
 	if slices.ContainsFunc(e.program.Needs().Tables, isLookup) && !slices.Contains(e.stale, collection) {
 		e.stale, e.loadDue = append(slices.Clip(e.stale), collection), true
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgcep/pgcep/engine"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/dbschema"
 )
 
 // Ruleset is all that decides results, besides the log itself. It travels
@@ -32,7 +32,7 @@ func (r *Ruleset) decidesAs(other *Ruleset) bool {
 
 // after returns the ruleset with its catalog brought in line with a finding, or r if it is already.
 func (r *Ruleset) after(f Finding) *Ruleset {
-	i := slices.IndexFunc(r.Catalog.Tables, func(t plan.Table) bool { return t.Collection() == f.Collection })
+	i := slices.IndexFunc(r.Catalog.Tables, func(t dbschema.Table) bool { return t.Collection() == f.Collection })
 	if i < 0 || f.Kind != FindingDropped && f.Kind != FindingIdentityLost {
 		return r
 	}
@@ -41,7 +41,7 @@ func (r *Ruleset) after(f Finding) *Ruleset {
 	if table := &next.Catalog.Tables[i]; f.Kind == FindingDropped {
 		table.Unreadable = "it has been dropped"
 	} else {
-		table.Identity, table.IdentityColumns = plan.IdentityNone, nil
+		table.Identity, table.IdentityColumns = dbschema.IdentityNone, nil
 	}
 	return &next
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/pgcep/pgcep/engine"
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
 	"github.com/pgcep/pgcep/internal/pipeline"
 )
 
@@ -28,9 +28,9 @@ var (
 
 func catalog() (c engine.Catalog) {
 	for i, name := range tableNames {
-		table := plan.Table{Schema: "public", Name: name, OID: uint32(i + 1), Key: []string{"id"}, Identity: plan.IdentityFull}
+		table := dbschema.Table{Schema: "public", Name: name, OID: uint32(i + 1), Key: []string{"id"}, Identity: dbschema.IdentityFull}
 		for _, column := range rowSchema.Columns {
-			table.Columns = append(table.Columns, plan.Column{Name: column.Name, Kind: column.Kind})
+			table.Columns = append(table.Columns, dbschema.Column{Name: column.Name, Kind: column.Kind})
 		}
 		c.Tables = append(c.Tables, table)
 	}

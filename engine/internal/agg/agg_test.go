@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // setOf returns aggregates of slot 0. A name may be followed by " distinct". Percentiles are at 25.

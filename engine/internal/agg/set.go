@@ -11,8 +11,8 @@ import (
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/expr"
 	"github.com/pgcep/pgcep/engine/internal/number"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/internal/scalar"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // State is one aggregate of one group. The zero State is empty.

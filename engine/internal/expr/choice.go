@@ -2,7 +2,7 @@ package expr
 
 import (
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 func compileCase(e *plan.Expr) Func {

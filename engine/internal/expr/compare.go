@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/internal/scalar"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // outcomes is the set of orders that a comparison accepts.

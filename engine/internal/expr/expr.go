@@ -10,8 +10,8 @@ import (
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/jsontext"
 	"github.com/pgcep/pgcep/engine/internal/number"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/internal/scalar"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // Func evaluates an expression.

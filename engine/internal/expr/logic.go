@@ -2,8 +2,8 @@ package expr
 
 import (
 	"github.com/pgcep/pgcep/engine/event"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/internal/scalar"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // Predicate evaluates a condition.

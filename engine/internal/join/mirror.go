@@ -7,7 +7,7 @@ import (
 
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/op"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // ErrTooLarge says that a lookup table does not fit within the limits.

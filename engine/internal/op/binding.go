@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // maxSchemas bounds each cache by schema, since pushed events may have any number of shapes.

@@ -4,7 +4,7 @@ import (
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/agg"
 	"github.com/pgcep/pgcep/engine/internal/expr"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // Frame moves some slots between a rule's row and state.

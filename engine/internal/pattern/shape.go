@@ -3,7 +3,7 @@ package pattern
 import (
 	"slices"
 
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
 

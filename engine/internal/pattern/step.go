@@ -6,7 +6,7 @@ import (
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/expr"
 	"github.com/pgcep/pgcep/engine/internal/op"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // step is a compiled plan.Step.

@@ -8,8 +8,8 @@ import (
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/expr"
 	"github.com/pgcep/pgcep/engine/internal/op"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/internal/template"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // summaryLength is how many characters of a row its one-line summary shows.

@@ -2,7 +2,7 @@ package runtime
 
 import (
 	"github.com/pgcep/pgcep/engine/internal/op"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // gate is EMIT ON CHANGE and SUPPRESS.

@@ -11,7 +11,7 @@ import (
 	"github.com/pgcep/pgcep/engine/internal/join"
 	"github.com/pgcep/pgcep/engine/internal/op"
 	"github.com/pgcep/pgcep/engine/internal/pattern"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // capQuiet is how long a rule must refuse nothing before a cap raises another alert.

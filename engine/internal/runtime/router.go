@@ -5,7 +5,7 @@ import (
 
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/op"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // maxRoutes bounds the cache of routes, since pushed events may have any number of names.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/op"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // Options configure a Runtime.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/op"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // tableCheck is the columns that rules require of one table.

@@ -8,8 +8,8 @@ import (
 	"github.com/pgcep/pgcep/engine/internal/join"
 	"github.com/pgcep/pgcep/engine/internal/op"
 	"github.com/pgcep/pgcep/engine/internal/pattern"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/internal/window"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 // addRule builds a rule's stages from the last to the first. Timers of equal time

@@ -10,7 +10,7 @@ import (
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/expr"
 	"github.com/pgcep/pgcep/engine/internal/jsontext"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // Compile returns a closure that fills t in from a rule's row. A nil t gives "".

@@ -3,7 +3,7 @@ package window
 import (
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/op"
-	"github.com/pgcep/pgcep/engine/plan"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 )
 
 // batches is COUNT(n EVENTS) and, as a batch that never fills, running aggregates.

@@ -3,8 +3,8 @@ package window
 import (
 	"time"
 
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/internal/scalar"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 const hour = int64(time.Hour / time.Microsecond)

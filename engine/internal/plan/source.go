@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
@@ -93,7 +94,7 @@ func (p *planner) rootSource(source *syntax.Source) (Selector, shape, error) {
 	return Selector{Types: s.types, Name: name.Name, Exact: name.Quoted, OrCollection: true}, s, nil
 }
 
-func (p *planner) table(source *syntax.Source) *Table {
+func (p *planner) table(source *syntax.Source) *dbschema.Table {
 	if p.Catalog == nil {
 		return nil
 	}
@@ -101,7 +102,7 @@ func (p *planner) table(source *syntax.Source) *Table {
 	if schema.Name == "" {
 		schema = syntax.Ident{Name: "public", Quoted: true}
 	}
-	var found *Table
+	var found *dbschema.Table
 	for i := range p.Catalog.Tables {
 		t := &p.Catalog.Tables[i]
 		if matches(source.Name, t.Name) && matches(schema, t.Schema) && (found == nil || t.Name == source.Name.Name) {
@@ -120,9 +121,9 @@ func (p *planner) tablesOf(types event.Types) (reads []tableRead) {
 		t := &p.Catalog.Tables[i]
 		gives := event.RowTypes | event.CollectionTruncate.Set()
 		switch t.Graph {
-		case GraphVertex:
+		case dbschema.GraphVertex:
 			gives |= event.VertexCreate.Set() | event.VertexUpdate.Set() | event.VertexDelete.Set()
-		case GraphEdge:
+		case dbschema.GraphEdge:
 			gives |= event.EdgeCreate.Set() | event.EdgeDelete.Set()
 		}
 		if t.Unreadable == "" && gives&types != 0 {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
@@ -191,13 +192,13 @@ func (c *chainBuilder) storeOf(s *side) *Store {
 	case t == nil:
 		store.Kind, store.Identity = StoreGuessed, digest("guessed", s.shape.origins[0])
 	default:
-		if t.Identity == IdentityKey {
+		if t.Identity == dbschema.IdentityKey {
 			store.Key = t.IdentityColumns
 		}
 		columns := s.columnsOf(t)
 		slices.Sort(columns)
 		store.Load = &Load{Collection: t.Collection(), Columns: appendNew(appendNew(slices.Clone(store.Key), t.Key...), columns...)}
-		store.Identity = digest("lookup", t.Collection(), strconv.Itoa(int(t.OID)), strings.Join(store.Key, ","), t.describe(store.Load.Columns))
+		store.Identity = digest("lookup", t.Collection(), strconv.Itoa(int(t.OID)), strings.Join(store.Key, ","), describeColumns(t, store.Load.Columns))
 	}
 	if c.lookups[store.Identity] == nil {
 		c.lookups[store.Identity] = store
@@ -207,8 +208,8 @@ func (c *chainBuilder) storeOf(s *side) *Store {
 	return c.lookups[store.Identity]
 }
 
-// describe returns the columns with their types.
-func (t *Table) describe(names []string) (text string) {
+// describeColumns returns the columns with their types.
+func describeColumns(t *dbschema.Table, names []string) (text string) {
 	for _, c := range t.Columns {
 		if slices.Contains(names, c.Name) {
 			text += strconv.Quote(c.Name) + c.SQLType

@@ -4,13 +4,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
 
 // finish works out what the rules that run need of the streams and the database.
 func (p *planner) finish() {
-	tables := map[string]*TableNeed{}
+	tables := map[string]*dbschema.TableNeed{}
 	stores := map[*Store]bool{}
 	for _, r := range p.rules {
 		if !r.done {
@@ -23,7 +24,7 @@ func (p *planner) finish() {
 		}
 		n := needs{planner: p, rule: r.Rule, tables: tables, stores: stores}
 		if r.Source.Disabled {
-			n.tables, n.stores = map[string]*TableNeed{}, map[*Store]bool{}
+			n.tables, n.stores = map[string]*dbschema.TableNeed{}, map[*Store]bool{}
 		}
 		n.add(&r.usage)
 	}
@@ -39,7 +40,7 @@ func (p *planner) finish() {
 type needs struct {
 	*planner
 	rule   *Rule
-	tables map[string]*TableNeed
+	tables map[string]*dbschema.TableNeed
 	stores map[*Store]bool
 	seen   []*relation
 }
@@ -73,7 +74,7 @@ func (n *needs) addStream(rel *relation) {
 		return
 	}
 	topic := rel.stream.Topic
-	need := TopicNeed{Stream: rel.name.Name, Topic: topic.Name.Value, Format: topic.Format}
+	need := dbschema.TopicNeed{Stream: rel.name.Name, Topic: topic.Name.Value, Format: topic.Format}
 	if topic.SchemaFile != nil {
 		need.SchemaFile, need.DeclaredIn = topic.SchemaFile.Value, rel.stream.Span.File.Name
 	}
@@ -93,10 +94,10 @@ func (n *needs) addSide(s *side) {
 		t := read.table
 		need := n.tables[t.Collection()]
 		if need == nil {
-			need = &TableNeed{Table: t, Columns: appendNew(slices.Clone(t.Key), t.IdentityColumns...)}
+			need = &dbschema.TableNeed{Table: t, Columns: appendNew(slices.Clone(t.Key), t.IdentityColumns...)}
 			n.tables[t.Collection()] = need
 		}
-		changes := read.changes() && t.Identity != IdentityNone
+		changes := read.changes() && t.Identity != dbschema.IdentityNone
 		need.Changes = need.Changes || (changes && beneath)
 		need.AllColumns, need.Lookup = need.AllColumns || s.allColumns, need.Lookup || (s.lookup && beneath)
 		need.Streamed = need.Streamed || (!s.lookup && beneath)
@@ -113,7 +114,7 @@ func (n *needs) addSide(s *side) {
 
 func (n *needs) require(s *side, read tableRead) {
 	for _, f := range s.input.Fields {
-		c := read.table.column(syntax.Ident{Name: f.Name, Quoted: f.Exact})
+		c := tableColumn(read.table, syntax.Ident{Name: f.Name, Quoted: f.Exact})
 		if c != nil && read.named && !f.Implied {
 			n.rule.Requires = appendNew(n.rule.Requires, Requirement{read.table.Collection(), c.Name, c.Kind})
 		}
@@ -121,9 +122,9 @@ func (n *needs) require(s *side, read tableRead) {
 }
 
 // columnsOf returns the table's columns that the side reads.
-func (s *side) columnsOf(t *Table) (names []string) {
+func (s *side) columnsOf(t *dbschema.Table) (names []string) {
 	for _, f := range s.input.Fields {
-		if c := t.column(syntax.Ident{Name: f.Name, Quoted: f.Exact}); c != nil && !c.Unsent {
+		if c := tableColumn(t, syntax.Ident{Name: f.Name, Quoted: f.Exact}); c != nil && !c.Unsent {
 			names = appendNew(names, c.Name)
 		}
 	}

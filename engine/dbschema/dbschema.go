@@ -1,6 +1,5 @@
-// Package plan resolves the names and types of parsed rules against a catalog.
-// A plan is plain data, and says what it needs of each table.
-package plan
+// Package dbschema describes the tables that rules are checked against, and what rules need of them.
+package dbschema
 
 import "github.com/pgcep/pgcep/engine/event"
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/expr"
+	"github.com/pgcep/pgcep/engine/internal/plan"
 	"github.com/pgcep/pgcep/engine/internal/template"
-	"github.com/pgcep/pgcep/engine/plan"
 )
 
 var templateScope = plan.Row{Schema: event.NewSchema("x", "total", "nothing", "unsent", "json_payload")}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
@@ -130,7 +131,7 @@ func (s *side) field(name syntax.Ident, part Part, fallback Meta) (*Expr, error)
 		}
 	}
 	if t := s.shape.direct; t != nil {
-		if c := t.column(name); c != nil {
+		if c := tableColumn(t, name); c != nil {
 			e.Kind, e.SQLType, f.Name, f.Exact = c.Kind, c.SQLType, c.Name, true
 			f.Identity, f.InIdentity = true, slices.Contains(t.IdentityColumns, c.Name)
 		}
@@ -184,8 +185,8 @@ func metaOf(name syntax.Ident) Meta {
 	return metas[strings.ToLower(name.Name)]
 }
 
-func (t *Table) column(name syntax.Ident) *Column {
-	if i := find(t.Columns, name, func(c Column) string { return c.Name }); i >= 0 {
+func tableColumn(t *dbschema.Table, name syntax.Ident) *dbschema.Column {
+	if i := find(t.Columns, name, func(c dbschema.Column) string { return c.Name }); i >= 0 {
 		return &t.Columns[i]
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
@@ -21,7 +22,7 @@ type shape struct {
 	origins []string
 	tables  []tableRead
 	// direct is set if every event is a change of that table.
-	direct *Table
+	direct *dbschema.Table
 	// columns are all the fields, if closed is set.
 	columns []event.Column
 	closed  bool
@@ -36,7 +37,7 @@ type shape struct {
 
 // tableRead is a table and those of its events that a source takes.
 type tableRead struct {
-	table *Table
+	table *dbschema.Table
 	types event.Types
 	// named is set if the rule names the table, rather than a family that spans it.
 	named bool
@@ -44,7 +45,7 @@ type tableRead struct {
 
 func columnName(c event.Column) string { return c.Name }
 
-func tableShape(t *Table, types event.Types) shape {
+func tableShape(t *dbschema.Table, types event.Types) shape {
 	s := shape{
 		name: t.Collection(), identity: t.Collection(), types: types, origins: []string{strings.ToLower(t.Collection())},
 		tables: []tableRead{{t, types, true}}, direct: t, closed: true, clocks: Clocks{Commit: true},

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
@@ -102,8 +103,8 @@ func GuardClass(v event.Value) event.Kind {
 }
 
 // shadows reports whether a column of the table is what the field means.
-func (t *Table) shadows(f *Field) bool {
-	return f != nil && f.Part != PartMeta && t.column(syntax.Ident{Name: f.Name}) != nil
+func shadows(t *dbschema.Table, f *Field) bool {
+	return f != nil && f.Part != PartMeta && tableColumn(t, syntax.Ident{Name: f.Name}) != nil
 }
 
 func (s *side) narrowByType(t test) error {
@@ -135,7 +136,7 @@ func (s *side) narrowTypes(types event.Types, by *Field) {
 		s.input.From.Types &= types
 	}
 	for i := range s.shape.tables {
-		if read := &s.shape.tables[i]; !read.table.shadows(by) {
+		if read := &s.shape.tables[i]; !shadows(read.table, by) {
 			read.types &= types
 		}
 	}
@@ -145,7 +146,7 @@ func (s *side) narrowByCollection(t test) {
 	for i := range s.shape.tables {
 		read := &s.shape.tables[i]
 		listed := slices.ContainsFunc(t.values, func(v *Expr) bool { return v.Value.String() == read.table.Collection() })
-		if read.table.shadows(t.field) {
+		if shadows(read.table, t.field) {
 			continue
 		}
 		if listed != (t.op == "=") {

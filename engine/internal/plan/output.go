@@ -178,7 +178,7 @@ func (b *ruleBuilder) expandColumns(s *side, at syntax.Span) error {
 	optional := s.shape.direct != nil && len(s.shape.declared) == 0 && !s.lookup && !b.storesRow()
 	for _, column := range s.shape.columns {
 		name := syntax.Ident{Name: column.Name, Quoted: column.Exact, Span: at}
-		if t := s.shape.direct; find(b.rule.Columns, name, outputName) >= 0 || (t != nil && t.column(name) != nil && t.column(name).Unsent) {
+		if t := s.shape.direct; find(b.rule.Columns, name, outputName) >= 0 || (t != nil && tableColumn(t, name) != nil && tableColumn(t, name).Unsent) {
 			continue
 		}
 		fields := len(s.input.Fields)

@@ -1,6 +1,9 @@
+// Package plan resolves the names and types of parsed rules against a catalog.
+// A plan is plain data, and says what it needs of each table.
 package plan
 
 import (
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
@@ -13,7 +16,7 @@ type Plan struct {
 	Nodes []Node
 	// Streams holds the declared streams that some node reads.
 	Streams  []*Stream
-	Needs    Needs
+	Needs    dbschema.Needs
 	Warnings []*syntax.Diagnostic
 	// Problems holds what is wrong with declarations and rules, each thing once.
 	Problems []error

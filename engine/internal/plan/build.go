@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
@@ -15,7 +16,7 @@ import (
 // Options is what rules are planned against.
 type Options struct {
 	// Catalog is nil where there is no database.
-	Catalog *Catalog
+	Catalog *dbschema.Catalog
 	// Destinations is nil if their names are not to be checked.
 	Destinations map[string]event.ActionType
 	// Only keeps the last rule of that name, and those that feed it.

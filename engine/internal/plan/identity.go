@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/syntax"
 )
@@ -32,7 +33,7 @@ func (s *side) check(warnings *[]*syntax.Diagnostic) error {
 	var keyless []string
 	for _, read := range s.shape.tables {
 		t := read.table
-		if read.changes() && t.Identity == IdentityNone {
+		if read.changes() && t.Identity == dbschema.IdentityNone {
 			if read.named {
 				return syntax.Errorf(s.span(), "%s has no usable replica identity, so publishing its updates and deletes would make the application's own fail", t.Collection()).
 					WithHint("%s", s.mend(t))
@@ -54,7 +55,7 @@ func (s *side) check(warnings *[]*syntax.Diagnostic) error {
 	return nil
 }
 
-func (s *side) mend(t *Table) string {
+func (s *side) mend(t *dbschema.Table) string {
 	if s.source != nil && s.source.Change == syntax.AnyChange && s.relation == nil && s.shape.direct != nil && !s.lookup {
 		return "read INSERTED(" + t.Collection() + ") if new rows are enough, or run: " + t.MendIdentity
 	}
@@ -64,7 +65,7 @@ func (s *side) mend(t *Table) string {
 func (s *side) checkColumns(read tableRead, warn func(*syntax.Diagnostic)) error {
 	t, warned := read.table, false
 	for i, f := range s.input.Fields {
-		c := t.column(syntax.Ident{Name: f.Name, Quoted: f.Exact})
+		c := tableColumn(t, syntax.Ident{Name: f.Name, Quoted: f.Exact})
 		if c == nil || f.Implied || f.Part > PartNew {
 			continue
 		}
@@ -72,7 +73,7 @@ func (s *side) checkColumns(read tableRead, warn func(*syntax.Diagnostic)) error
 			return syntax.Errorf(s.spans[i], "%s.%s is a generated column, which this Postgres does not send", t.Collection(), c.Name).
 				WithHint("compute it in the rule from the columns that it is made of")
 		}
-		if s.lookup || t.Identity == IdentityFull || slices.Contains(t.IdentityColumns, c.Name) {
+		if s.lookup || t.Identity == dbschema.IdentityFull || slices.Contains(t.IdentityColumns, c.Name) {
 			continue
 		}
 		var d *syntax.Diagnostic
