@@ -3,6 +3,8 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PREFIX   ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 FUZZTIME ?= 1m
+BENCH    ?= .
+FLINK     = $(CURDIR)/.tools/flink
 PACKAGES ?= ./...
 GOLANGCI_LINT ?= golangci-lint
 
@@ -31,8 +33,16 @@ lint:
 chaos:
 	$(WITH) postgres chromium kcat promtool -- $(GO) test -tags chaos -count=1 -p 1 -timeout 2h $(TESTFLAGS) $(PACKAGES)
 
-bench:
-	$(WITH) postgres -- $(GO) test -run '^$$' -bench . -benchmem -p 1 -timeout 2h $(TESTFLAGS) $(PACKAGES)
+# BENCH=Drain picks rows. Flink needs Java 17, and comes from conda-forge unless PGCEP_FLINK_LIB names its jars.
+bench: $(if $(PGCEP_FLINK_LIB),,$(FLINK))
+	@mkdir -p bin
+	PGCEP_FLINK_LIB='$(or $(PGCEP_FLINK_LIB),$(FLINK)/lib/python3.11/site-packages/pyflink/lib)' $(WITH) postgres -- \
+		$(GO) test ./internal/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h | tee bin/bench.log
+	@printf '\n| work | pgcep | baseline | compared | target |\n|---|---|---|---|---|\n'
+	@grep '^|' bin/bench.log && grep -q '^PASS' bin/bench.log
+
+$(FLINK):
+	micromamba create --yes --quiet --prefix $@ --channel conda-forge --no-deps apache-flink-libraries=2.1.0 python=3.11
 
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:
