@@ -61,7 +61,7 @@ type Batch struct {
 	End Cursor
 	// Behind is set while the server is sending a backlog.
 	Behind bool
-	// Reached is set once the stream has come to the LSN given to StopAt.
+	// Reached is set once the stream has come to the place of its Snapshot.
 	Reached bool
 	// Whole repeats the batch's events with every column of their tables, for
 	// people to look at. It is nil while behind, and without Config.WholeRows.

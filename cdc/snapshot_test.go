@@ -43,14 +43,13 @@ func TestSnapshotAndLogHoldEachRowOnce(t *testing.T) {
 		})
 	}
 	r.Await("SELECT count(*) > 5050 FROM t")
-	snapshot, err := r.source.Snapshot(r.ctx)
+	snapshot, err := r.stream.Snapshot(r.ctx)
 	must(t, err)
 	defer snapshot.Close()
 	r.Await("SELECT count(*) > $1 + 50 FROM t", pgtest.Value[int](r.Database, "SELECT count(*) FROM t"))
 	stop.Store(true)
 	writers.Wait()
 
-	r.stream.StopAt(snapshot.LSN)
 	for !r.next().Reached {
 		continue
 	}

@@ -1,6 +1,7 @@
 package cdc
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -27,7 +28,7 @@ const (
 
 var errClosed = errors.New("the stream is closed")
 
-// Stream is the slot's log. One goroutine calls Resume, SetNeeds, StopAt and
+// Stream is the slot's log. One goroutine calls Resume, SetNeeds, Snapshot and
 // Next; any may call the rest. After an error, the only way on is a new Stream.
 type Stream struct {
 	source *Source
@@ -41,7 +42,11 @@ type Stream struct {
 
 	// reading is held by Next, so that Close can wait for it.
 	reading sync.Mutex
+	// ahead is the goroutine that may have the decoder and the socket between two calls of Next.
+	ahead   sync.WaitGroup
 	decoder decoder
+	// handed is the batch that the caller has.
+	handed Batch
 	// lag is how long after its commit the latest change was sent.
 	lag time.Duration
 
@@ -51,17 +56,27 @@ type Stream struct {
 	lastNext  atomic.Int64
 }
 
-// SetNeeds says which tables and columns to decode, from the next batch on.
-func (st *Stream) SetNeeds(needs dbschema.Needs) { st.decoder.relations.setNeeds(needs) }
+// SetNeeds says which tables and columns to decode. Before the first batch, and after one that ends
+// with an inbox row or findings, it holds from the next batch on. Elsewhere that one may be decoded already.
+func (st *Stream) SetNeeds(needs dbschema.Needs) {
+	st.stopReadingAhead()
+	st.decoder.relations.setNeeds(needs)
+}
 
-// StopAt makes one batch end, with Reached set, before the first transaction
-// that commits at or after lsn. Nothing past lsn may have been read yet.
-func (st *Stream) StopAt(lsn uint64) {
-	st.decoder.stopAt = lsn
-	st.heartbeat.soon()
+// Snapshot takes a snapshot at a place that the stream has not passed. One batch
+// will end, with Reached set, before the first transaction that the snapshot lacks.
+func (st *Stream) Snapshot(ctx context.Context) (*Snapshot, error) {
+	st.stopReadingAhead()
+	snapshot, err := st.source.Snapshot(ctx)
+	if err == nil {
+		st.decoder.stopAt = snapshot.LSN
+		st.heartbeat.soon()
+	}
+	return snapshot, err
 }
 
 // Next waits for more of the log. If ctx ends first it returns ctx.Err(), and the stream is unharmed.
+// While the stream is behind, another goroutine decodes the following batch as the caller works on this one.
 func (st *Stream) Next(ctx context.Context) (*Batch, error) {
 	st.reading.Lock()
 	defer st.reading.Unlock()
@@ -75,28 +90,48 @@ func (st *Stream) Next(ctx context.Context) (*Batch, error) {
 		}
 		st.doubts.recalled = true
 	}
-	d, b := &st.decoder, &st.decoder.batch
-	b.reset()
-	d.wholeRows = st.source.config.WholeRows
-	for st.ctx.Err() == nil && b.empty() {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if err := st.fill(); errors.Is(err, os.ErrDeadlineExceeded) {
-			_ = st.socket.SetReadDeadline(time.Time{}) // a closed socket fails the next read
-		} else if err != nil {
-			st.fail(st.source.explain(st.ctx, err))
-		}
+	st.ahead.Wait()
+	for st.ctx.Err() == nil && ctx.Err() == nil && st.decoder.batch.empty() {
+		st.read()
 	}
-	if st.ctx.Err() != nil {
-		return nil, context.Cause(st.ctx)
+	if err := cmp.Or(context.Cause(st.ctx), ctx.Err()); err != nil {
+		return nil, err
 	}
+	b := st.handOver()
+	// What ends a batch early may change what is to be decoded after it.
+	if st.socket.paced && !b.ended {
+		st.ahead.Go(st.read)
+	}
+	return b, nil
+}
+
+// handOver finishes the decoder's batch, and gives the decoder the memory of the one before it.
+func (st *Stream) handOver() *Batch {
+	d, b := &st.decoder, &st.handed
+	*b, d.batch = d.batch, *b
 	b.closeRun()
 	b.Doubts, b.End, b.Behind = st.doubts.take(), d.cursor, st.lag > behindLag
 	if d.wholeRows {
 		b.Whole = b.whole
 	}
-	return b, nil
+	d.batch.reset()
+	return b
+}
+
+// read fills the decoder's empty batch, or as much of it as comes before an interruption. An error ends the stream.
+func (st *Stream) read() {
+	st.decoder.wholeRows = st.source.config.WholeRows
+	if err := st.fill(); errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = st.socket.SetReadDeadline(time.Time{}) // a closed socket fails the next read
+	} else if err != nil {
+		st.fail(st.source.explain(st.ctx, err))
+	}
+}
+
+// stopReadingAhead takes the decoder back. What it has decoded stays for the next batch.
+func (st *Stream) stopReadingAhead() {
+	st.interrupt()
+	st.ahead.Wait()
 }
 
 // abandon hangs up without waiting for Close, since the reader may be stuck in a commit that waits for this very connection.
@@ -180,6 +215,7 @@ func (st *Stream) Close() error {
 		st.background.Wait()
 		st.reading.Lock()
 		defer st.reading.Unlock()
+		st.ahead.Wait()
 		st.socket.paced = false
 		sayGoodbye(st.conn.Conn(), st.status.message(false))
 	})

@@ -32,13 +32,12 @@ func (s *slotStream) Snapshot(ctx context.Context) (pipeline.Snapshot, error) {
 	}
 	attempt, cancel := context.WithTimeout(ctx, s.patience)
 	defer cancel()
-	snapshot, err := s.cdc.Snapshot(attempt)
+	snapshot, err := s.stream.Snapshot(attempt)
 	if err != nil {
 		s.retryLater(ctx, err, attempt.Err() != nil)
 		return nil, nil
 	}
 	s.patience, s.mayRetry = firstPatience, nil
-	s.stream.StopAt(snapshot.LSN)
 	return &slotSnapshot{stream: s, snapshot: snapshot}, nil
 }
 
