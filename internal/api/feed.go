@@ -27,7 +27,8 @@ type Feed struct {
 	mu   sync.Mutex
 	last event.Position
 
-	recent      []keptEvent
+	// recent holds pointers, because a queue that moves along its slice is copied again and again.
+	recent      []*keptEvent
 	recentBytes int
 	// spent is the bytes copied, less what the time until spentAt has paid back.
 	spent   float64
@@ -67,7 +68,7 @@ func (f *Feed) Observe(events []event.Event) {
 		first = f.firstAffordable(events, now)
 	}
 	for i := first; i < len(events); i++ {
-		kept := keptEvent{Event: events[i].Clone(), size: sizeOf(&events[i]), keptAt: now, besideGap: i == first && first > 0}
+		kept := &keptEvent{Event: events[i].Clone(), size: sizeOf(&events[i]), keptAt: now, besideGap: i == first && first > 0}
 		f.recent = append(f.recent, kept)
 		f.recentBytes += kept.size
 		for l := range f.listeners {
@@ -95,7 +96,7 @@ func (f *Feed) firstAffordable(events []event.Event, now time.Time) int {
 func (f *Feed) trim(now time.Time) {
 	for len(f.recent) > 0 && (len(f.recent) > f.maxEvents || f.recentBytes > maxRecentBytes || now.Sub(f.recent[0].keptAt) > f.retention) {
 		f.recentBytes -= f.recent[0].size
-		f.recent[0] = keptEvent{}
+		f.recent[0] = nil
 		f.recent = f.recent[1:]
 	}
 }
@@ -161,7 +162,7 @@ func (f *Feed) take(l *listener) (events []event.Event, overrun bool) {
 	return events, l.overrun
 }
 
-func (l *listener) offer(e keptEvent) {
+func (l *listener) offer(e *keptEvent) {
 	if l.overrun || !l.wants(&e.Event) {
 		return
 	}
