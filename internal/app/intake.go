@@ -59,10 +59,14 @@ func (t *term) readTopic(ctx context.Context, need dbschema.TopicNeed) {
 	var failingSince time.Time
 	stream := intake.Stream{
 		Name: need.Stream, Topic: need.Topic, Brokers: t.kafka.Brokers, Store: t.store, Log: t.log, Written: t.pace(),
-		Reading: func() {
-			failingSince = time.Time{}
-			t.log.Info("reading a topic", "stream", need.Stream, "topic", need.Topic)
-		},
+	}
+	announce := func() { t.log.Info("reading a topic", "stream", need.Stream, "topic", need.Topic) }
+	stream.Found = sync.OnceFunc(announce)
+	stream.Healthy = func() {
+		if !failingSince.IsZero() {
+			announce()
+		}
+		failingSince = time.Time{}
 	}
 	for ok := true; ok; ok = pause(ctx, intakeRetry) {
 		var err error

@@ -33,7 +33,8 @@ var (
 // settleLayout returns the layout that the configuration asks for, and carries the state over if it is in the other.
 func (in *instance) settleLayout(ctx context.Context) (layout store.Layout, err error) {
 	clustered := in.config.Load().Cluster.Enabled
-	if layout, err = in.store.Layout(ctx); err != nil || clustered == (layout.Partitions > 0) && clustered == (layout.Generation != 0) {
+	layout, err = in.store.Layout(ctx)
+	if err != nil || clustered && layout.Generation != 0 || !clustered && layout.Partitions == 0 {
 		return layout, err
 	}
 	if in.kafka == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -39,13 +40,17 @@ func (r Relay) Open(ctx context.Context) (pipeline.Stream, error) {
 		slot.Close()
 		return nil, err
 	}
-	return &relayStream{Stream: slot, relay: r, client: client, splitter: newSplitter(r.Partitions, uint64(r.Generation), rand.Uint64())}, nil
+	return &relayStream{
+		Stream: slot, relay: r, client: client, hangUp: sync.OnceFunc(client.Close),
+		splitter: newSplitter(r.Partitions, uint64(r.Generation), rand.Uint64()),
+	}, nil
 }
 
 type relayStream struct {
 	pipeline.Stream
 	relay    Relay
 	client   *kgo.Client
+	hangUp   func()
 	splitter *splitter
 	// found is set once the topic is known to be the right one.
 	found bool
@@ -77,7 +82,7 @@ func (s *relayStream) produce(ctx context.Context, wave []*kgo.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, kafka.Timeout)
 	defer cancel()
 	// A request in flight outlasts its context, and only closing the client ends it.
-	defer context.AfterFunc(ctx, s.client.Close)()
+	defer context.AfterFunc(ctx, s.hangUp)()
 	err := s.awaitTopic(ctx)
 	if err == nil {
 		err = s.client.ProduceSync(ctx, wave...).FirstErr()
@@ -105,6 +110,6 @@ func (s *relayStream) awaitTopic(ctx context.Context) error {
 }
 
 func (s *relayStream) Close() {
-	s.client.Close()
+	s.hangUp()
 	s.Stream.Close()
 }

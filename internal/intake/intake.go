@@ -32,8 +32,8 @@ type Stream struct {
 	Brokers     *kafka.Brokers
 	Store       *store.Store
 	Log         *slog.Logger
-	// Reading is called once the topic has been found.
-	Reading func()
+	// Found is called once the topic has been found, and Healthy after every few seconds of reading it.
+	Found, Healthy func()
 	// Written is told the LSN of each batch, and holds up the next until the pipeline has room.
 	Written func(ctx context.Context, lsn uint64)
 }
@@ -64,7 +64,7 @@ func (s *Stream) Read(ctx context.Context) error {
 		return err
 	}
 	defer client.Close()
-	s.Reading()
+	s.Found()
 	for {
 		if err := s.copyUntil(ctx, time.Now().Add(surveyInterval), client, places); errors.Is(err, kerr.OffsetOutOfRange) {
 			return nil
@@ -74,6 +74,7 @@ func (s *Stream) Read(ctx context.Context) error {
 		if now, err := kafka.Describe(ctx, admin, s.Topic); err != nil || now != topic {
 			return err
 		}
+		s.Healthy()
 	}
 }
 
