@@ -12,14 +12,15 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/pgcep/pgcep/engine"
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/internal/offline"
 )
 
 type backtestFlags struct {
-	ruleFiles, timeBy []string
-	since, until      string
-	summaryOnly       bool
+	ruleFiles, timeBy  []string
+	rule, since, until string
+	summaryOnly        bool
 }
 
 func newBacktestCommand(o *options) *cobra.Command {
@@ -38,6 +39,7 @@ It reads one snapshot, needs no replication slot, and writes and sends nothing.`
 	rulesFlag(cmd, &f.ruleFiles)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.timeBy, "time-by", nil, "the `column` that holds each row's time, or table=column for one table; may be repeated")
+	flags.StringVar(&f.rule, "rule", "", "run only the rule of this `name`, and those that feed it")
 	flags.StringVar(&f.since, "since", "", "start at this `time`, date (UTC) or age, such as 2026-01-31 or 30d")
 	flags.StringVar(&f.until, "until", "", "stop before this `time`, date (UTC) or age")
 	flags.BoolVar(&f.summaryOnly, "summary", false, "print only the counts and the histogram")
@@ -69,7 +71,7 @@ func backtest(cmd *cobra.Command, o *options, f backtestFlags) (err error) {
 		return err
 	}
 	defer db.Close()
-	if run.Program, err = compileOffline(cmd, rules, db.Catalog); err != nil {
+	if run.Program, err = compileOffline(cmd, rules, engine.CompileOptions{Catalog: db.Catalog, Only: f.rule}); err != nil {
 		return err
 	}
 	run.Source, run.Limits, run.Workers = db.Source, rules.Limits, rules.Workers

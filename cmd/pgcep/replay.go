@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -62,7 +63,7 @@ func replayRules(cmd *cobra.Command, o *options, files []string) (offline.Rules,
 }
 
 func replay(cmd *cobra.Command, rules offline.Rules, path string) error {
-	program, err := compileOffline(cmd, rules, nil)
+	program, err := compileOffline(cmd, rules, engine.CompileOptions{})
 	if err != nil {
 		return err
 	}
@@ -80,11 +81,14 @@ func replay(cmd *cobra.Command, rules offline.Rules, path string) error {
 }
 
 // compileOffline loads rules and prints their warnings.
-func compileOffline(cmd *cobra.Command, rules offline.Rules, catalog *engine.Catalog) (*engine.Program, error) {
+func compileOffline(cmd *cobra.Command, rules offline.Rules, options engine.CompileOptions) (*engine.Program, error) {
 	const warningsShown = 20
-	program, err := engine.Compile(rules.Sources, engine.CompileOptions{Catalog: catalog})
+	program, err := engine.Compile(rules.Sources, options)
 	if err != nil {
 		return nil, err
+	}
+	if len(program.Rules()) == 0 && options.Only != "" {
+		return nil, fmt.Errorf("there is no rule %q", options.Only)
 	}
 	if len(program.Rules()) == 0 {
 		return nil, errors.New("there are no rules to run; name a file that has some with --rules")

@@ -101,6 +101,8 @@ func TestBacktestOnlyReadsAndSaysWhatItCannotKnow(t *testing.T) {
 	requireContains(t, stderr, "1 row of sales whose created_at is NULL")
 
 	requireContains(t, project.Fail("backtest", "--time-by", "created_at"), `receipts has no column "created_at"`, "--time-by receipts=paid_at")
+	requireContains(t, project.Succeed("backtest", "--time-by", "created_at", "--rule", "daily", "--summary"), "6 rows", "daily: ")
+	requireContains(t, project.Fail("backtest", "--time-by", "created_at", "--rule", "dayly"), `no rule "dayly"`)
 	requireContains(t, project.Fail(append(timeBy, "--since", "01/02/2020")...), "--since", "2026-01-31")
 	requireText(t, db, "0", `SELECT count(*) FROM pg_replication_slots WHERE database = current_database()`)
 	requireText(t, db, "true", `SELECT to_regnamespace('pgcep') IS NULL AND to_regclass('sums') IS NULL`)
