@@ -58,9 +58,9 @@ func (t trigger) dropSQL() string {
 }
 
 func (s *State) inspectTriggers(ctx context.Context, db catalog.DB) error {
-	// A script may reach the DBA with other line ends.
-	const current = `EXISTS (SELECT FROM pg_event_trigger JOIN pg_proc p ON p.oid = evtfoid
-		WHERE evtenabled <> 'D' AND replace(prosrc, E'\r', '') = $%d)`
+	// A script may reach the DBA with other line ends. With a join, the planner would rewrite the source of every function.
+	const current = `EXISTS (SELECT FROM pg_event_trigger
+		WHERE evtenabled <> 'D' AND (SELECT replace(prosrc, E'\r', '') FROM pg_proc p WHERE p.oid = evtfoid) = $%d)`
 	err := db.QueryRow(ctx, fmt.Sprintf("SELECT "+current+", "+current, 1, 2), guard(s.Changes.Name).body(), ddlTrigger.body()).
 		Scan(&s.Guard, &s.DDLTrigger)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding/htmlindex"
 
@@ -22,7 +23,9 @@ const (
 )
 
 // literal matches the text that stands for a number or a boolean. 007 and 1e5 stay text.
-var literal = regexp.MustCompile(`^(true|false|-?(0|[1-9][0-9]{0,999})(\.[0-9]{1,1000})?)$`)
+var literal = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(true|false|-?(0|[1-9][0-9]{0,999})(\.[0-9]{1,1000})?)$`) // too slow to compile at every start
+})
 
 // element is an XML element. Its attributes are its first children.
 type element struct {
@@ -186,7 +189,7 @@ func (e *element) value() json.RawMessage {
 
 func (e *element) scalar() json.RawMessage {
 	text := bytes.TrimSpace(e.text)
-	if literal.Match(text) {
+	if literal().Match(text) {
 		return text
 	}
 	return quoted(string(text))
