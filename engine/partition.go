@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/pgcep/pgcep/engine/internal/runtime"
 	"github.com/pgcep/pgcep/engine/internal/plan"
+	"github.com/pgcep/pgcep/engine/internal/runtime"
 )
 
 // Repartition turns the checkpoints of engines that ran the program as len(from)

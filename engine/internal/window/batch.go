@@ -13,9 +13,10 @@ type batches struct {
 }
 
 type batch struct {
-	keys []event.Value
 	tally
 	from, to int64
+	room     room
+	keys     []event.Value
 	fired    bool
 }
 
@@ -30,7 +31,7 @@ func (b *batches) Add(key string, at int64) {
 		return
 	}
 	c := open(b.aggregator, b.store, key, func(g *batch) *[]event.Value {
-		g.from, g.to = at, at
+		g.from, g.to, g.states = at, at, g.room.states(b.set.Len())
 		return &g.keys
 	})
 	if c == nil {

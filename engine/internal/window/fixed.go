@@ -1,7 +1,6 @@
 package window
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pgcep/pgcep/engine/event"
@@ -19,23 +18,6 @@ type fixed struct {
 	// recent is the last event's pane, and recentEnd the end of the first window that holds it.
 	recent    span
 	recentEnd int64
-}
-
-type fixedGroup struct {
-	keys []event.Value
-	// panes are sorted by start.
-	panes []pane
-	// closes is the end of the next window to close.
-	closes int64
-	// fired holds the ends of the open windows that fired early.
-	fired []int64
-	// last outlives the panes, for the resolution of an empty window.
-	last []event.Value
-}
-
-type pane struct {
-	start int64
-	tally
 }
 
 func newFixed(a *aggregator) *fixed {
@@ -110,41 +92,6 @@ func (f *fixed) assign(at int64) (end int64, ok bool) {
 	return end, true
 }
 
-// paneAt returns nil at the byte cap.
-func (f *fixed) paneAt(g *fixedGroup, start int64) *pane {
-	if n := len(g.panes); n > 0 && g.panes[n-1].start == start {
-		return &g.panes[n-1]
-	}
-	i := g.search(start)
-	if i == len(g.panes) || g.panes[i].start != start {
-		if len(g.panes) > 0 && !f.ctx.Room() {
-			return nil
-		}
-		g.panes = slices.Insert(g.panes, i, pane{start: start})
-	}
-	return &g.panes[i]
-}
-
-// search returns the index of the first pane that starts at or after t.
-func (g *fixedGroup) search(t int64) int {
-	i, _ := slices.BinarySearchFunc(g.panes, t, func(p pane, t int64) int { return cmp.Compare(p.start, t) })
-	return i
-}
-
-// total returns the tally of a window, which is valid until the next call.
-func (f *fixed) total(g *fixedGroup, window span) *tally {
-	panes := g.panes[g.search(window.start):g.search(window.end)]
-	if len(panes) == 1 {
-		return &panes[0].tally
-	}
-	f.set.Reset(f.sum.states)
-	f.sum = tally{states: f.sum.states}
-	for i := range panes {
-		f.merge(&f.sum, &panes[i].tally)
-	}
-	return &f.sum
-}
-
 // offerEarly judges each open window that holds the event and has not fired.
 func (f *fixed) offerEarly(c *op.Cell[fixedGroup], end, at int64) {
 	g := &c.State
@@ -155,15 +102,6 @@ func (f *fixed) offerEarly(c *op.Cell[fixedGroup], end, at int64) {
 			g.fired = slices.Insert(g.fired, i, end)
 		}
 	}
-}
-
-func (f *fixed) dropPanes(c *op.Cell[fixedGroup], from, to int64) {
-	g := &c.State
-	i, j := g.search(from), g.search(to)
-	for _, p := range g.panes[i:j] {
-		f.store.Grow(c, -f.size(&p.tally), -int(p.events))
-	}
-	g.panes = slices.Delete(g.panes, i, j)
 }
 
 func (f *fixed) Expire(c *op.Cell[fixedGroup], end int64) {
@@ -191,11 +129,11 @@ func (f *fixed) moveOn(c *op.Cell[fixedGroup], closed int64) {
 	start := f.grid.startOf(next)
 	f.dropPanes(c, op.Dawn, start)
 	g.closes = op.Never
-	switch {
+	switch first := g.firstPane(); {
 	case (f.spec.IncludingEmpty || f.sink.Firing(c.Key)) && start <= f.ctx.Clock.Horizon:
 		f.closeBy(c, next)
-	case len(g.panes) > 0:
-		f.closeBy(c, f.grid.endAfter(max(closed, g.panes[0].start)))
+	case first != nil:
+		f.closeBy(c, f.grid.endAfter(max(closed, first.start)))
 	default:
 		f.store.Remove(c)
 	}
@@ -205,10 +143,10 @@ func (f *fixed) Encode(w *op.Writer, g *fixedGroup) {
 	w.Values(g.keys)
 	w.Values(g.last)
 	w.Int(g.closes)
-	w.Len(len(g.panes))
-	for i := range g.panes {
-		w.Int(g.panes[i].start)
-		f.writeTally(w, &g.panes[i].tally)
+	w.Len(len(g.older) + int(min(g.newest.events, 1)))
+	for p := range g.panesWithin(op.Dawn, op.Never) {
+		w.Int(p.start)
+		f.writeTally(w, &p.tally)
 	}
 	w.Len(len(g.fired))
 	for _, end := range g.fired {
@@ -220,7 +158,7 @@ func (f *fixed) Decode(r *op.Reader, c *op.Cell[fixedGroup]) {
 	g := &c.State
 	g.keys, g.last, g.closes = r.Frame(f.keys), r.Frame(f.last), r.Int()
 	for range r.Len() {
-		g.panes = append(g.panes, pane{start: r.Int(), tally: f.readTally(r)})
+		g.older = append(g.older, pane{start: r.Int(), tally: f.readTally(r)})
 	}
 	for range r.Len() {
 		g.fired = append(g.fired, r.Int())

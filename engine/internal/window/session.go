@@ -15,9 +15,11 @@ type sessions struct {
 }
 
 type sessionGroup struct {
-	keys []event.Value
-	// open is sorted by time.
-	open []session
+	// open is sorted by time. It begins in first.
+	open  []session
+	first [1]session
+	room  room
+	keys  []event.Value
 }
 
 type session struct {
@@ -74,12 +76,15 @@ func (s *sessions) Add(key string, at int64) {
 	}
 	g := &c.State
 	i, j := s.reach(g, at)
-	if i == j {
-		if len(g.open) > 0 && !s.ctx.Room() {
-			return
-		}
+	switch {
+	case len(g.open) == 0:
+		g.first[0] = session{tally: tally{states: g.room.states(s.set.Len())}, from: at, to: at}
+		g.open = g.first[:]
+	case i == j && !s.ctx.Room():
+		return
+	case i == j:
 		g.open = slices.Insert(g.open, i, session{from: at, to: at})
-	} else if j-i == 2 {
+	case j-i == 2:
 		s.store.Grow(c, s.join(&g.open[i], &g.open[i+1]), 0)
 		g.open = slices.Delete(g.open, i+1, j)
 	}

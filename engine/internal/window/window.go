@@ -41,6 +41,19 @@ type tally struct {
 	events   int64
 }
 
+// room holds a few aggregates inside their group's cell. Each pointer that an
+// event must follow is a miss of the cache, and those take most of its time.
+type room [2]agg.State
+
+// states returns empty aggregates, in the room if they fit.
+func (r *room) states(count int) []agg.State {
+	if count > len(r) {
+		return make([]agg.State, count)
+	}
+	*r = room{}
+	return r[:count]
+}
+
 // span is a window's bounds.
 type span struct {
 	start, end, duration int64
@@ -104,6 +117,8 @@ func open[S any](a *aggregator, store *op.Keyed[S], key string, keys func(*S) *[
 func (a *aggregator) add(t *tally) (grew int) {
 	if t.states == nil {
 		t.states = make([]agg.State, a.set.Len())
+	}
+	if t.events == 0 {
 		grew = a.size(t)
 	}
 	t.sequence = a.ctx.NextSequence()
