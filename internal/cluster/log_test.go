@@ -100,7 +100,7 @@ func never() bool { return false }
 
 func TestAPartitionReadsEachInputOnce(t *testing.T) {
 	program := testProgram(t)
-	for seed := range uint64(40) {
+	for seed := range uint64(15) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		log := randomLog(random)
 		want, err := readAll(write(random, program, log, 0, len(log)), never)

@@ -52,9 +52,9 @@ func report(t testing.TB, p *Process) (r status.Report) {
 	return r
 }
 
-func (p *Process) owns(owner string) bool {
-	return strings.HasSuffix(owner, "/"+strings.TrimPrefix(p.URL(), "http://"))
-}
+func (p *Process) address() string { return strings.TrimPrefix(p.URL(), "http://") }
+
+func (p *Process) owns(owner string) bool { return strings.HasSuffix(owner, "/"+p.address()) }
 
 // awaitBalance waits until these processes, and no others, run all partitions, and returns them with the slot's holder first.
 func awaitBalance(t testing.TB, processes ...*Process) []*Process {
@@ -108,6 +108,7 @@ func testClusterUnderFaults(t *testing.T, rounds int) {
 		three[0], three[frozen] = three[frozen], three[0]
 		three[0].Signal(syscall.SIGSTOP)
 		if frozen == 0 { // which stands for wal_sender_timeout
+			db.Await(`SELECT seen_at < now() - interval '2 seconds' FROM pgcep.instances WHERE id LIKE '%/' || $1`, three[0].address())
 			db.Exec(`SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = $1`, db.Slot)
 		}
 		awaitBalance(t, three[1], three[2])
@@ -123,7 +124,7 @@ func testClusterUnderFaults(t *testing.T, rounds int) {
 	stop()
 	witness.requireSameResults(clusterRules)
 
-	requireContains(t, project.Succeed("status"), "PARTITION", "OWNER", strings.TrimPrefix(three[2].URL(), "http://"))
+	requireContains(t, project.Succeed("status"), "PARTITION", "OWNER", three[2].address())
 	db.Await(`SELECT count(DISTINCT what) = 4 AND count(*) FILTER (WHERE what = 'REBALANCE_START') = count(*) FILTER (WHERE what = 'REBALANCE_COMPLETE')
 		FROM happenings WHERE what ~ 'SHARD|REBALANCE'`)
 	requireText(t, db, "NULL", `SELECT string_agg(message, '; ') FROM pgcep.alerts WHERE message !~ 'brokers did not answer|stood still'`)
@@ -187,7 +188,7 @@ func TestClusterTakesALiveRuleAndStopsAtExpiredEvents(t *testing.T) {
 	console := newBrowser(t)
 	console.open(p.URL())
 	console.until(fmt.Sprintf(`[...document.querySelectorAll('td.wide')].filter((e) => e.checkVisibility() && e.textContent.endsWith(%q)).length === 5`,
-		strings.TrimPrefix(p.URL(), "http:/")))
+		"/"+p.address()))
 	console.photograph("cluster")
 	console.open("about:blank")
 	p.Stop()

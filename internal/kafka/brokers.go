@@ -165,11 +165,17 @@ func (b *Brokers) producerOptions(name string) options {
 	return o
 }
 
+// session also bounds a rebalance, since a member that goes in the middle of one may hold it up for that long.
+func session(timeout time.Duration) []kgo.Opt {
+	return []kgo.Opt{kgo.SessionTimeout(timeout), kgo.RebalanceTimeout(2 * timeout)}
+}
+
 func (b *Brokers) consumerOptions(name string) options {
 	o := options{
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.SessionTimeout(10 * time.Second), kgo.HeartbeatInterval(time.Second),
+		kgo.HeartbeatInterval(time.Second),
 	}
+	o.add(true, session(10*time.Second)...)
 	for _, block := range []string{"default", name} {
 		c := b.config.Kafka.ConsumerConfigs[block]
 		o.add(c.ClientID != "", kgo.ClientID(c.ClientID))
@@ -177,7 +183,7 @@ func (b *Brokers) consumerOptions(name string) options {
 		o.add(c.FetchMaxBytes > 0, kgo.FetchMaxBytes(size(c.FetchMaxBytes)))
 		o.add(c.MaxPartitionFetchBytes > 0, kgo.FetchMaxPartitionBytes(size(c.MaxPartitionFetchBytes)))
 		o.add(c.FetchMaxWait > 0, kgo.FetchMaxWait(c.FetchMaxWait))
-		o.add(c.SessionTimeout > 0, kgo.SessionTimeout(c.SessionTimeout))
+		o.add(c.SessionTimeout > 0, session(c.SessionTimeout)...)
 		o.add(c.HeartbeatInterval > 0, kgo.HeartbeatInterval(c.HeartbeatInterval))
 	}
 	return o
