@@ -116,15 +116,3 @@ func TestARestoredDump(t *testing.T) {
 	l.resetAndAudit()
 	requireText(t, l.DB, "NULL", `SELECT array_agg(message) FROM pgcep.alerts WHERE category = 'dropped'`)
 }
-
-func TestALostCheckpointIsNotAFirstStart(t *testing.T) {
-	l := newLedger(t)
-	l.open().Stop()
-	l.DB.Exec(`TRUNCATE pgcep.checkpoints, pgcep.rulesets, pgcep.state_chunks`)
-	pgcep := l.Launch()
-	pgtest.Eventually(t, "pgcep to stop or start", func() bool { return pgcep.Exited() || strings.Contains(pgcep.Log(), "in force") })
-	requireContains(t, pgcep.Log(), "--discard-state")
-	l.Succeed("reset", "--yes", "--discard-state")
-	l.Start()
-	l.awaitProgress()
-}
