@@ -196,3 +196,22 @@ func TestBesideAPublicationForAllTables(t *testing.T) {
 	requireText(t, l.DB, "NULL", `SELECT array_agg(relname) FROM pg_class c WHERE relnamespace = 'pgcep'::regnamespace AND relkind = 'r'
 		AND relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)`)
 }
+
+// Each pushed event ends a batch, and every batch finds another checkpoint due.
+func TestASlowCheckpointDoesNotHoldUpTheLog(t *testing.T) {
+	const events = 20
+	db := newDatabase(t, `SELECT`)
+	pgcep := NewProject(t, db, `CREATE STREAM e; CREATE RULE r AS FROM e ACTION alert('e', 'x');`, `cep: {checkpointing: {interval_ms: 1}}`).Start()
+	blocker := db.Begin()
+	if _, err := blocker.Exec(t.Context(), `LOCK pgcep.state_chunks IN SHARE MODE`); err != nil {
+		t.Fatal(err)
+	}
+	for n := range events {
+		db.Exec(`SELECT pgcep.emit('e'), pg_sleep(0.005)`)
+		pgcep.await("the event was evaluated", func() bool { return pgcep.Metric(`pgcep_rules_triggered_total{rule="r"}`) > float64(n) })
+	}
+	if err := blocker.Rollback(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	db.Await(`SELECT count(*) = $1 FROM pgcep.alerts`, events)
+}

@@ -65,6 +65,13 @@ func (c *committer) add(w work) error {
 	return c.failure
 }
 
+// holdsState reports whether a state is waiting for its commit to begin.
+func (c *committer) holdsState() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pending != nil && c.pending.state != nil
+}
+
 // drain waits until all that was added is durable.
 func (c *committer) drain() error {
 	c.mu.Lock()

@@ -69,7 +69,8 @@ func (p *Pipeline) evaluate(ctx context.Context, stream Stream, commits *committ
 			return errors.Join(err, e.checkpoint())
 		}
 		if err == nil {
-			err = e.step(ctx, batch, p.checkpointDue.Swap(false))
+			// Waiting for room instead would let only one batch through for each slow commit.
+			err = e.step(ctx, batch, !commits.holdsState() && p.checkpointDue.Swap(false))
 		}
 		if err != nil {
 			return err

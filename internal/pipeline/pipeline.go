@@ -76,7 +76,8 @@ func New(o Options) *Pipeline {
 	return &Pipeline{options: o}
 }
 
-// RequestCheckpoint has the state stored after the next batch. Any goroutine may call it.
+// RequestCheckpoint has the state stored after the next batch or, while an earlier
+// state is still queued, a later one. Any goroutine may call it.
 func (p *Pipeline) RequestCheckpoint() { p.checkpointDue.Store(true) }
 
 type fatalError struct{ error }
