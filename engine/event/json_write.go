@@ -68,12 +68,13 @@ func (r *Result) AppendJSON(dst []byte) []byte {
 	dst = AppendRowJSON(appendName(dst, "row"), r.Schema, r.Row)
 	dst = append(appendName(dst, "actions"), '[')
 	for i := range r.Actions {
-		dst = r.Actions[i].appendJSON(separate(dst))
+		dst = r.Actions[i].appendJSON(separate(dst), r.Schema)
 	}
 	return append(dst, ']', '}')
 }
 
-func (a *Action) appendJSON(dst []byte) []byte {
+// appendJSON shows the row that a table gets only if it has other columns than the result.
+func (a *Action) appendJSON(dst []byte, result *Schema) []byte {
 	dst = appendText(append(dst, '{'), "type", string(a.Type))
 	dst = appendText(dst, "target", a.Target)
 	dst = appendText(dst, "category", a.Category)
@@ -81,7 +82,7 @@ func (a *Action) appendJSON(dst []byte) []byte {
 	dst = appendText(dst, "message", a.Message)
 	dst = appendText(dst, "subject", a.Subject)
 	dst = appendText(dst, "body", a.Body)
-	if a.Schema != nil {
+	if a.Schema != nil && a.Schema != result {
 		dst = AppendRowJSON(appendName(dst, "row"), a.Schema, a.Row)
 	}
 	return append(dst, '}')

@@ -1,7 +1,6 @@
 package offline
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -28,7 +27,7 @@ type Replay struct {
 	Warn func(message string)
 
 	driver *driver
-	out    *bufio.Writer
+	out    *printer
 	// newest is the greatest timestamp so far.
 	newest                  int64
 	bad, undated, backwards int64
@@ -39,28 +38,23 @@ type Replay struct {
 func (r *Replay) Run(ctx context.Context, input io.Reader, output io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r.out, r.newest = bufio.NewWriterSize(output, 64<<10), math.MinInt64
-	r.driver = newDriver(r.Program, engine.Options{Workers: r.Workers, Limits: r.Limits}, Output{Result: r.write, Warn: r.Warn})
+	r.out, r.newest = newPrinter(output), math.MinInt64
+	r.driver = newDriver(r.Program, engine.Options{Workers: r.Workers, Limits: r.Limits}, Output{Result: r.out.print, Warn: r.Warn})
 
 	err := r.consume(ctx, readLines(ctx, input))
 	if err == nil {
 		err = r.driver.finish()
 	}
-	if err := cmp.Or(err, r.out.Flush()); err != nil {
+	if err := cmp.Or(err, r.out.close()); err != nil {
 		return err
 	}
 	return r.account()
 }
 
-func (r *Replay) write(result *event.Result) error {
-	_, err := r.out.Write(append(result.AppendJSON(r.out.AvailableBuffer()), '\n'))
-	return err
-}
-
 func (r *Replay) consume(ctx context.Context, lines *lineReader) error {
 	for {
 		if len(lines.ready) == 0 {
-			if err := r.out.Flush(); err != nil {
+			if err := r.out.flush(); err != nil {
 				return err
 			}
 		}

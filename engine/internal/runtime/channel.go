@@ -33,6 +33,8 @@ type fieldIndex struct {
 	equal   map[string][]subscriber
 	// ranges is sorted by low, and is a search tree with each root in the middle of its part.
 	ranges []interval
+	// lows is that of each range, and reaches the greatest high up to it. They rule out most values quickly.
+	lows, reaches []float64
 
 	value [1]event.Value
 	key   []byte
@@ -116,6 +118,11 @@ func (c *channel) index() {
 	for _, f := range c.fields {
 		slices.SortStableFunc(f.ranges, func(a, b interval) int { return cmp.Compare(a.low, b.low) })
 		measure(f.ranges)
+		reach := math.Inf(-1)
+		for _, r := range f.ranges {
+			reach = max(reach, r.high)
+			f.lows, f.reaches = append(f.lows, r.low), append(f.reaches, reach)
+		}
 	}
 }
 
@@ -186,9 +193,22 @@ func (f *fieldIndex) deliver(a op.Arrival) {
 		f.key = v.AppendKey(f.key[:0])
 		acceptAll(f.equal[string(f.key)], a)
 	}
-	if len(f.ranges) > 0 {
+	if len(f.ranges) > 0 && f.covers(v.Float()) {
 		stab(f.ranges, v.Float(), a)
 	}
+}
+
+// covers reports whether some range holds x.
+func (f *fieldIndex) covers(x float64) bool {
+	last := 0
+	for left := len(f.lows); left > 1; left -= left / 2 {
+		step := 0 // chosen without a branch, which the processor could only guess
+		if f.lows[last+left/2] <= x {
+			step = left / 2
+		}
+		last += step
+	}
+	return f.lows[last] <= x && x <= f.reaches[last]
 }
 
 func acceptAll(subscribers []subscriber, a op.Arrival) {
