@@ -17,7 +17,8 @@ const (
 	// A message that took this much longer than the quickest was waiting in a queue.
 	queuedDelay = 3 * time.Millisecond
 	// A fixed receive buffer caps throughput at its size per round trip, so only a near server gets one.
-	nearReceiveBuffer = 64 << 10
+	// Do not go much lower: at 8 KiB, loopback stalls.
+	nearReceiveBuffer = 32 << 10
 	nearRoundTrip     = 500 * time.Microsecond
 )
 

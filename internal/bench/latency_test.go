@@ -103,7 +103,7 @@ func BenchmarkLatency(b *testing.B) {
 	ours := hooked.run(b, db)
 	run.Stop()
 
-	createPeerSlot(db)
+	db.Exec(`SELECT pg_create_logical_replication_slot('peer', 'pgoutput')`)
 	readSlot(b.Context(), b, db, bare.see)
 	theirs := bare.run(b, db)
 

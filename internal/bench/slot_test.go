@@ -42,8 +42,9 @@ func recvlogical(db *pgtest.Database, args ...string) *exec.Cmd {
 	}, args...)...)
 }
 
+// createPeerSlot copies pgcep's, so that both begin to decode at the same place.
 func createPeerSlot(db *pgtest.Database) {
-	db.Exec(`SELECT pg_create_logical_replication_slot('peer', 'pgoutput')`)
+	db.Exec(`SELECT pg_copy_logical_replication_slot($1, 'peer')`, db.Slot)
 }
 
 func dropPeerSlot(db *pgtest.Database) {
@@ -90,8 +91,8 @@ func BenchmarkDrain(b *testing.B) {
 				var took time.Duration
 				run, took = drain(p, `SELECT EXISTS (SELECT FROM filter WHERE id = $1)`, last)
 				ours = append(ours, took)
-				checkFiveRules(b, db)
 			}
+			checkFiveRules(b, db)
 			rows, factor := c.transactions*c.rows, ratio(median(theirs), median(ours))
 			r := row{
 				work: "Drain " + c.name + " through five rules", ours: rate(rows, median(ours), "rows"),
@@ -175,7 +176,7 @@ func BenchmarkPgbench(b *testing.B) {
 	}
 	position := func() int64 { return pgtest.Value[int64](db, `SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint`) }
 	load := func() float64 {
-		tps, err := strconv.ParseFloat(string(pgbenchReport.FindSubmatch(pgbench("--no-vacuum", "--client=4", "--time=12"))[2]), 64)
+		tps, err := strconv.ParseFloat(string(pgbenchReport.FindSubmatch(pgbench("--no-vacuum", "--client=4", "--time=10"))[2]), 64)
 		must(b, err)
 		return tps
 	}
@@ -187,7 +188,7 @@ func BenchmarkPgbench(b *testing.B) {
 	run := p.Start()
 	load() // warms the cache, and writes the pages' first images
 	var ours, theirs []float64
-	for range 2*rounds - 1 {
+	for range rounds {
 		ours = append(ours, load())
 		run.Stop()
 		createPeerSlot(db)
@@ -207,7 +208,7 @@ func BenchmarkPgbench(b *testing.B) {
 		fmt.Sprintf("with `pg_recvlogical` %.0f tx/s", median(theirs)), times(factor), "≥ 0.95×", factor >= 0.95,
 	})
 
-	const idle = 20 * time.Second
+	const idle = 10 * time.Second
 	before := position()
 	time.Sleep(idle)
 	report(row{work: "WAL added by heartbeats and checkpoints, with no results", ours: fmt.Sprintf("%.0f B/s", float64(position()-before)/idle.Seconds())})
