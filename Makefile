@@ -21,9 +21,9 @@ build:
 demo: build
 	@$(WITH) postgres -- bin/pgcep demo $(if $(DURATION),--duration '$(DURATION)')
 
-# TESTFLAGS=-race adds the race detector. PGCEP_PG_BIN picks the Postgres.
+# TESTFLAGS=-race adds the race detector. PGCEP_PG_BIN picks the Postgres. Many tests mostly wait, so four run at once.
 test:
-	$(WITH) postgres chromium kcat promtool -- $(GO) test $(TESTFLAGS) $(PACKAGES)
+	$(WITH) postgres chromium kcat promtool -- $(GO) test -parallel 4 $(TESTFLAGS) $(PACKAGES)
 
 lint:
 	$(GOLANGCI_LINT) run ./...
