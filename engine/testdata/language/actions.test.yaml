@@ -6,10 +6,11 @@ tests:
         webhook('hook', 'plain ${id}'), kafka('topic'), log('${rule}')
     events: [{event: s, fields: {id: 7}}]
     expect:
-      - actions:
+      - row: {id: 7}
+        actions:
           - {type: alert, category: cat, severity: info, message: id 7}
           - {type: alert, severity: critical, message: two}
-          - {type: db_write, target: t, row: {id: 7}}
+          - {type: db_write, target: t}
           - {type: slack, target: ops, message: hi 7}
           - {type: email, subject: On 7, body: Body 7}
           - {type: webhook, target: hook, body: plain 7}
