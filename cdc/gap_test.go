@@ -162,10 +162,11 @@ func TestAStalledConnectionEndsTheStreamAndFreesTheSlot(t *testing.T) {
 	if r.source.silences.Load() != 1 {
 		t.Error("the silence was forgotten")
 	}
-	r.drain()
-	if r.stream.Confirm(r.cursor); r.source.silences.Load() != 0 {
-		t.Error("the silence still counts")
-	}
+	pgtest.Eventually(t, "the silence no longer counts", func() bool {
+		r.next() // which may end inside a transaction, and then confirms nothing new
+		r.stream.Confirm(r.cursor)
+		return r.source.silences.Load() == 0
+	})
 }
 
 func TestFindingsAreToldOnceThroughTheLog(t *testing.T) {
