@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pgcep/pgcep/engine/event"
@@ -145,7 +146,9 @@ func (w *worker) fill() bool {
 func work(from, to int, take step, send func([]ordered) bool) (results []ordered) {
 	input := from
 	collect := func(order *runtime.Order, r *event.Result) error {
-		if results = append(results, ordered{input, *order, r}); len(results) < parcel || send == nil {
+		kept := ordered{input, *order, r}
+		kept.order.Key = strings.Clone(order.Key)
+		if results = append(results, kept); len(results) < parcel || send == nil {
 			return nil
 		}
 		full := results

@@ -31,7 +31,7 @@ func (f *Frame) Save(row []event.Value) []event.Value {
 
 // Update is Save into an earlier copy. It returns by how much that grew.
 func (f *Frame) Update(saved *[]event.Value, row []event.Value) (grew int) {
-	if *saved == nil {
+	if len(f.Slots) > 0 && *saved == nil {
 		*saved = f.Save(row)
 		return Size(*saved)
 	}

@@ -1,9 +1,11 @@
 package op
 
 import (
+	"hash/maphash"
 	"iter"
-	"maps"
+	"slices"
 	"strings"
+	"sync"
 )
 
 // cellOverhead is about what a cell costs beside its key and its state.
@@ -16,18 +18,24 @@ type Cell[S any] struct {
 	short [shortKey]byte
 	// stored is set once a checkpoint holds the key.
 	stored bool
-	// timerAt and dirtyAt are places in Keyed.timers and Keyed.dirty, plus one.
-	timerAt, dirtyAt int32
-	units            int32
-	due, size        int64
+	// timer is an id in Keyed.timers, and dirtyAt a place in Keyed.dirty plus one. Both are 0 for none.
+	timer, dirtyAt int32
+	units          int32
+	due, size      int64
 
 	State S
 }
 
 const shortKey = 19
 
-func newCell[S any](key string) *Cell[S] {
-	c := &Cell[S]{due: Never}
+func (k *Keyed[S]) newCell(key string) *Cell[S] {
+	c, _ := k.spare.Get().(*Cell[S])
+	if c == nil {
+		c = new(Cell[S])
+	} else {
+		*c = Cell[S]{}
+	}
+	c.due = Never
 	if copy(c.short[:], key) == len(key) {
 		c.Key = View(c.short[:len(key)])
 	} else {
@@ -68,9 +76,11 @@ type Usage struct {
 type Store interface {
 	// Name is the same for as long as stored state stays meaningful.
 	Name() string
-	// NextTimer returns Never if there is none.
+	// NextTimer returns Never if there is none. The key is valid until the timer fires.
 	NextTimer() (due int64, key string)
 	FireTimer()
+	// Fetch brings the keys' cells into the processor's cache, and changes nothing.
+	Fetch(keys [][]byte)
 	Usage() Usage
 	// Changes returns how many cells there are, and how many keys changed since the last Save.
 	Changes() (cells, changed int)
@@ -92,9 +102,12 @@ type Keyed[S any] struct {
 	behavior Behavior[S]
 	frames   []*Frame
 
-	cells  map[string]*Cell[S]
-	timers []timer[S]
+	cells  table[S]
+	timers timers[S]
 	units  int64
+	spare  sync.Pool
+	// fetched only keeps the compiler from dropping the reads ahead, which timersFired paces.
+	fetched, timersFired byte
 
 	// tracking starts with the first Save or Load, so that a replay lists no changes.
 	tracking bool
@@ -104,7 +117,7 @@ type Keyed[S any] struct {
 
 // NewKeyed adds a store to the rule. Frames lists every frame that its state holds.
 func NewKeyed[S any](ctx *Context, name string, role Role, b Behavior[S], frames ...*Frame) *Keyed[S] {
-	k := &Keyed[S]{ctx: ctx, name: name, role: role, behavior: b, frames: frames, cells: map[string]*Cell[S]{}}
+	k := &Keyed[S]{ctx: ctx, name: name, role: role, behavior: b, frames: frames, cells: table[S]{seed: maphash.MakeSeed()}, timers: newTimers[S]()}
 	ctx.Stores = append(ctx.Stores, k)
 	if role&OwnClock == 0 {
 		ctx.Timed = append(ctx.Timed, k)
@@ -116,11 +129,11 @@ func NewKeyed[S any](ctx *Context, name string, role Role, b Behavior[S], frames
 func (k *Keyed[S]) Name() string { return k.name }
 
 // Peek returns the key's cell, or nil, for reading only.
-func (k *Keyed[S]) Peek(key string) *Cell[S] { return k.cells[key] }
+func (k *Keyed[S]) Peek(key string) *Cell[S] { return k.cells.find(key) }
 
 // Find returns the key's cell, or nil, and expects it to change.
 func (k *Keyed[S]) Find(key string) *Cell[S] {
-	c := k.cells[key]
+	c := k.cells.find(key)
 	if c != nil {
 		k.Touch(c)
 	}
@@ -129,15 +142,15 @@ func (k *Keyed[S]) Find(key string) *Cell[S] {
 
 // Create adds a cell for a key that has none. At a cap it returns nil.
 func (k *Keyed[S]) Create(key string) *Cell[S] {
-	if k.role&Groups != 0 && int64(len(k.cells)) >= k.ctx.Limits.Groups {
+	if k.role&Groups != 0 && int64(k.cells.count) >= k.ctx.Limits.Groups {
 		k.ctx.Refuse("groups")
 		return nil
 	}
 	if !k.ctx.Room() {
 		return nil
 	}
-	c := newCell[S](key)
-	k.cells[c.Key] = c
+	c := k.newCell(key)
+	k.cells.add(c)
 	k.Grow(c, cellOverhead+len(key), 0)
 	k.Touch(c)
 	return c
@@ -184,9 +197,16 @@ func (k *Keyed[S]) Remove(c *Cell[S]) {
 	k.unlink(c)
 }
 
+// Recycle is Remove for a cell whose memory, with that of its key, the next Create may take.
+// When all groups of a window close and open again, that keeps them in the cache.
+func (k *Keyed[S]) Recycle(c *Cell[S]) {
+	k.Remove(c)
+	k.spare.Put(c)
+}
+
 func (k *Keyed[S]) unlink(c *Cell[S]) {
-	delete(k.cells, c.Key)
-	k.disarm(c)
+	k.cells.remove(c)
+	k.timers.remove(c)
 	k.Grow(c, -int(c.size), -int(c.units))
 	if c.dirtyAt != 0 {
 		last := len(k.dirty) - 1
@@ -199,18 +219,18 @@ func (k *Keyed[S]) unlink(c *Cell[S]) {
 
 // Clear implements Store.
 func (k *Keyed[S]) Clear() {
-	for _, c := range k.cells {
+	for _, c := range slices.Collect(k.All()) {
 		k.Remove(c)
 	}
 }
 
 // All yields the cells in no order.
-func (k *Keyed[S]) All() iter.Seq[*Cell[S]] { return maps.Values(k.cells) }
+func (k *Keyed[S]) All() iter.Seq[*Cell[S]] { return k.cells.all }
 
 // Usage implements Store.
 func (k *Keyed[S]) Usage() (u Usage) {
 	if k.role&Groups != 0 {
-		u.Groups = int64(len(k.cells))
+		u.Groups = int64(k.cells.count)
 	}
 	if k.role&Candidates != 0 {
 		u.Candidates = k.units

@@ -16,7 +16,7 @@ const pieceBytes = 4 << 20
 
 // Changes implements Store.
 func (k *Keyed[S]) Changes() (cells, changed int) {
-	return len(k.cells), len(k.dirty) + len(k.removed)
+	return k.cells.count, len(k.dirty) + len(k.removed)
 }
 
 // Save implements Store. A piece is valid during the call only.
@@ -33,8 +33,8 @@ func (k *Keyed[S]) Save(all bool, piece func([]byte)) {
 		}
 	}
 	if all {
-		for key, c := range k.cells {
-			record(key, c)
+		for c := range k.cells.all {
+			record(c.Key, c)
 		}
 	} else {
 		for _, key := range k.removed {
@@ -107,14 +107,15 @@ func (k *Keyed[S]) Load(piece []byte) error {
 }
 
 func (k *Keyed[S]) readRecord(r *Reader, key string) {
-	if old := k.cells[key]; old != nil {
+	if old := k.cells.find(key); old != nil {
 		k.unlink(old)
 	}
 	if len(r.Bytes) == 0 {
 		return
 	}
-	c := newCell[S](key)
-	k.cells[c.Key], c.stored = c, true
+	c := k.newCell(key)
+	c.stored = true
+	k.cells.add(c)
 	k.Arm(c, r.Int())
 	k.Grow(c, int(r.Int()), int(r.Int()))
 	k.behavior.Decode(r, c)

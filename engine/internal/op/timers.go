@@ -1,111 +1,141 @@
 package op
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // timer is an entry of a binary heap, ordered by time and key. Its time may be
 // before the cell's: a postponed timer, such as a session's after each event, is
 // moved only once it reaches the top.
-type timer[S any] struct {
+type timer struct {
 	due int64
 	// head is the key's first bytes. All groups of a window are due at once, and it orders them without a look at their cells.
 	head [2]uint64
-	cell *Cell[S]
+	id   int32
 }
 
-func newTimer[S any](c *Cell[S]) timer[S] {
-	return timer[S]{c.due, [2]uint64{binary.BigEndian.Uint64(c.short[:]), binary.BigEndian.Uint64(c.short[8:])}, c}
+// timers is a heap that finds its entries by id, so that moving them touches no cell.
+type timers[S any] struct {
+	heap []timer
+	// cells and places are indexed by id, and have no use for the first.
+	cells  []*Cell[S]
+	places []int32
+	unused []int32
 }
 
-func (t *timer[S]) before(u *timer[S]) bool {
-	switch {
-	case t.due != u.due:
-		return t.due < u.due
-	case t.head[0] != u.head[0]:
-		return t.head[0] < u.head[0]
-	case t.head[1] != u.head[1]:
-		return t.head[1] < u.head[1]
-	}
-	return t.cell.Key < u.cell.Key
+func newTimers[S any]() timers[S] {
+	return timers[S]{cells: make([]*Cell[S], 1), places: make([]int32, 1)}
+}
+
+func timerOf[S any](c *Cell[S]) timer {
+	return timer{c.due, [2]uint64{binary.BigEndian.Uint64(c.short[:]), binary.BigEndian.Uint64(c.short[8:])}, c.timer}
 }
 
 // Arm sets the cell's timer, or with Never unsets it.
 func (k *Keyed[S]) Arm(c *Cell[S], due int64) {
-	c.due = due
-	switch at := int(c.timerAt) - 1; {
+	sooner := due < c.due
+	switch c.due = due; {
 	case due == Never:
-		k.disarm(c)
-	case at < 0:
-		k.timers = append(k.timers, timer[S]{})
-		k.rise(len(k.timers)-1, newTimer(c))
-	case due < k.timers[at].due:
-		k.rise(at, newTimer(c))
+		k.timers.remove(c)
+	case c.timer == 0:
+		k.timers.add(c)
+	case sooner:
+		k.timers.hasten(c)
 	}
 	if k.role&OwnClock == 0 {
 		k.ctx.Earliest = min(k.ctx.Earliest, due)
 	}
 }
 
-func (k *Keyed[S]) disarm(c *Cell[S]) {
-	at, last := int(c.timerAt)-1, len(k.timers)-1
-	if at < 0 {
-		return
-	}
-	moved := k.timers[last]
-	k.timers[last] = timer[S]{}
-	k.timers = k.timers[:last]
-	c.timerAt, c.due = 0, Never
-	if at < last {
-		k.sink(at, moved)
-	}
-}
-
 // NextTimer implements Store.
 func (k *Keyed[S]) NextTimer() (due int64, key string) {
-	for len(k.timers) > 0 {
-		top := k.timers[0]
-		if top.due == top.cell.due {
-			return top.due, top.cell.Key
+	for ts := &k.timers; len(ts.heap) > 0; {
+		c := ts.cells[ts.heap[0].id]
+		if ts.heap[0].due == c.due {
+			return c.due, c.Key
 		}
-		k.sink(0, newTimer(top.cell))
+		ts.sink(0, timerOf(c))
 	}
 	return Never, ""
 }
 
 // FireTimer fires the timer that NextTimer returned.
 func (k *Keyed[S]) FireTimer() {
-	top := k.timers[0]
-	k.disarm(top.cell)
-	k.Touch(top.cell)
-	k.behavior.Expire(top.cell, top.due)
+	c := k.timers.cells[k.timers.heap[0].id]
+	due := c.due
+	k.timers.remove(c)
+	k.fetchTimers()
+	k.Touch(c)
+	k.behavior.Expire(c, due)
+}
+
+func (ts *timers[S]) add(c *Cell[S]) {
+	if last := len(ts.unused) - 1; last >= 0 {
+		c.timer, ts.unused = ts.unused[last], ts.unused[:last]
+		ts.cells[c.timer] = c
+	} else {
+		c.timer, ts.cells, ts.places = int32(len(ts.cells)), append(ts.cells, c), append(ts.places, 0)
+	}
+	ts.heap = append(ts.heap, timer{})
+	ts.rise(len(ts.heap)-1, timerOf(c))
+}
+
+func (ts *timers[S]) hasten(c *Cell[S]) {
+	if at := ts.places[c.timer]; c.due < ts.heap[at].due {
+		ts.rise(int(at), timerOf(c))
+	}
+}
+
+func (ts *timers[S]) remove(c *Cell[S]) {
+	if c.timer == 0 {
+		return
+	}
+	at, last := int(ts.places[c.timer]), len(ts.heap)-1
+	moved := ts.heap[last]
+	ts.heap, ts.cells[c.timer], ts.unused = ts.heap[:last], nil, append(ts.unused, c.timer)
+	c.timer, c.due = 0, Never
+	if at < last {
+		ts.sink(at, moved)
+	}
+}
+
+// before returns 1 if t fires before u, and else 0. It subtracts the two as long
+// numbers, because the processor could only guess a branch on their order.
+func (ts *timers[S]) before(t, u *timer) int {
+	low, borrow := bits.Sub64(t.head[1], u.head[1], 0)
+	middle, borrow := bits.Sub64(t.head[0], u.head[0], borrow)
+	high, borrow := bits.Sub64(uint64(t.due)^1<<63, uint64(u.due)^1<<63, borrow)
+	if low|middle|high == 0 && ts.cells[t.id].Key < ts.cells[u.id].Key {
+		return 1
+	}
+	return int(borrow)
 }
 
 // rise puts t at the free place, or above it.
-func (k *Keyed[S]) rise(free int, t timer[S]) {
+func (ts *timers[S]) rise(free int, t timer) {
 	for free > 0 {
 		parent := (free - 1) / 2
-		if !t.before(&k.timers[parent]) {
+		if ts.before(&t, &ts.heap[parent]) == 0 {
 			break
 		}
-		k.place(free, k.timers[parent])
+		ts.place(free, &ts.heap[parent])
 		free = parent
 	}
-	k.place(free, t)
+	ts.place(free, &t)
 }
 
 // sink moves the free place down to a leaf and lets t rise from there. Timers
 // mostly belong near the leaves, so this takes half the comparisons.
-func (k *Keyed[S]) sink(free int, t timer[S]) {
-	for child := 2*free + 1; child < len(k.timers); child = 2*free + 1 {
-		if child+1 < len(k.timers) && k.timers[child+1].before(&k.timers[child]) {
-			child++
+func (ts *timers[S]) sink(free int, t timer) {
+	for child := 2*free + 1; child < len(ts.heap); child = 2*free + 1 {
+		if child+1 < len(ts.heap) {
+			child += ts.before(&ts.heap[child+1], &ts.heap[child])
 		}
-		k.place(free, k.timers[child])
+		ts.place(free, &ts.heap[child])
 		free = child
 	}
-	k.rise(free, t)
+	ts.rise(free, t)
 }
 
-func (k *Keyed[S]) place(at int, t timer[S]) {
-	k.timers[at] = t
-	t.cell.timerAt = int32(at + 1)
-}
+func (ts *timers[S]) place(at int, t *timer) { ts.heap[at], ts.places[t.id] = *t, int32(at) }

@@ -160,7 +160,8 @@ func (rt *Runtime) fireUntil(d *domain, until int64, phase uint8) {
 		store, due, key := n.nextTimer()
 		if due == n.scheduled {
 			d.Now = max(d.Now, due)
-			rt.order = Order{Phase: phase, Due: due, Node: n.order, Store: store, Key: key}
+			rt.timerKey = append(rt.timerKey[:0], key...)
+			rt.order = Order{Phase: phase, Due: due, Node: n.order, Store: store, Key: op.View(rt.timerKey)}
 			n.fire(store)
 			rt.drain()
 		}

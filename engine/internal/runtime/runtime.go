@@ -28,7 +28,7 @@ type Options struct {
 	OnError func(rule string, err error)
 }
 
-// Emit takes a result, whose Index is not yet set. The order is valid during the call only.
+// Emit takes a result, whose Index is not yet set. The order, with its key, is valid during the call only.
 type Emit func(*Order, *event.Result) error
 
 // The phases of one input.
@@ -76,6 +76,10 @@ type Runtime struct {
 	serial   uint64
 	position event.Position
 	order    Order
+	// upcoming are the events that follow the present one, as far as they are known.
+	upcoming []event.Event
+	// timerKey is the memory of order.Key.
+	timerKey []byte
 	emit     Emit
 	err      error
 	// probe, if set, is told which shard each event concerns, and no state changes.
@@ -118,8 +122,10 @@ func (rt *Runtime) home() bool { return rt.Shard == 0 }
 
 func shardOf(key string, shards int) int { return int(xxhash.Sum64String(key) % uint64(shards)) }
 
-// Submit moves the clock to the event's time, and gives the event to the rules.
-func (rt *Runtime) Submit(e *event.Event, emit Emit) error {
+// Submit moves the clock to the first event's time, and gives it to the rules. The others come next.
+func (rt *Runtime) Submit(events []event.Event, emit Emit) error {
+	e := &events[0]
+	rt.upcoming = events[1:]
 	rt.advance(e.Position, e.Time, emit)
 	rt.order = Order{Phase: phaseEvent, Node: -1}
 	rt.route(e)
@@ -127,6 +133,7 @@ func (rt *Runtime) Submit(e *event.Event, emit Emit) error {
 	if rt.streamsMoved {
 		rt.followStreams(phaseStreams)
 	}
+	rt.upcoming = nil
 	return rt.err
 }
 

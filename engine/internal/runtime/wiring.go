@@ -18,7 +18,7 @@ func (rt *Runtime) addRule(rule *plan.Rule, order int) {
 	n := rt.newNode(rule.Name, order, rule.Width, rule.Clocks)
 	n.rule, n.ids.prefix, rt.rules[rule.Name] = rule, rt.Installation+"\x00"+rule.Version, n
 	sink := newSink(n)
-	next := n.keyed(sink)
+	next := n.lookAhead(n.keyed(sink))
 	if rule.Match != nil {
 		n.matcher = pattern.New(&n.Context, rule, next, sink, !rt.NoIndex)
 		n.starter, _ = n.matcher.(interface{ Start() })
@@ -31,7 +31,7 @@ func (rt *Runtime) addRule(rule *plan.Rule, order int) {
 		if n.matcher != nil {
 			next = func(at int64) { n.matcher.Fit(i, at) }
 		}
-		w := chainWiring{node: n, chain: chain, name: fmt.Sprintf("%s/%d", rule.Identity, i), sorted: &sorted}
+		w := chainWiring{node: n, chain: chain, number: i, sorted: &sorted}
 		w.wire(next)
 	}
 	if len(sorted) > 0 {
@@ -77,7 +77,7 @@ func (n *node) keyed(sink op.Sink) op.Next {
 type chainWiring struct {
 	*node
 	chain  *plan.Chain
-	name   string
+	number int
 	sorted *[]sortedPort
 }
 
@@ -95,7 +95,7 @@ func (w chainWiring) wire(next op.Next) {
 			next = join.NewLookup(&w.Context, spec, store.store, next).Left
 			continue
 		}
-		j := join.NewInterval(&w.Context, fmt.Sprintf("%s/join/%d", w.name, i), spec, next)
+		j := join.NewInterval(&w.Context, fmt.Sprintf("%s/%d/join/%d", w.rule.Identity, w.number, i), spec, next)
 		next, rights[i] = j.Left, w.sort(chain.SortInputs, spec.Right, j.Right)
 	}
 	next = w.sort(chain.SortInputs, chain.Head, next)
