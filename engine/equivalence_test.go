@@ -126,6 +126,7 @@ func TestCandidateIndexChangesNothing(t *testing.T) {
 		"AND(a AS x, b[k = x.v] AS y, a[v = y.v AND k = 0])",
 		"SEQUENCE(a AS x, OR(SEQUENCE(b[k = x.v], c[v = 0]), REPEAT(c[k = x.k], 4)), b[v = 0])",
 		"REPEAT(SEQUENCE(a AS x, b[k = x.v]), 2, 2)",
+		"SEQUENCE(a AS x, b[v = 0], c[v = NULLIF(x.k, 1)])",
 	} {
 		for _, overlap := range []string{"", "OVERLAP"} {
 			t.Run(pattern+overlap, func(t *testing.T) {
@@ -161,6 +162,26 @@ func TestFilterIndexChangesNothing(t *testing.T) {
 	sameLines(t, play(t, p, engine.Options{}, events, 100, false).lines(), play(t, p, engine.Options{NoIndex: true}, events, 100, false).lines())
 }
 
+// In a batch, the engine reads the groups of the next events ahead, whatever those events are.
+func TestReadingAheadChangesNothing(t *testing.T) {
+	t.Parallel()
+	p := compile(t, `
+		CREATE RULE fixed AS SELECT k, v, COUNT(*) FROM a, b WINDOW SLIDING(10 MINUTES, 5 MINUTES) GROUP BY k, v ACTION log('');
+		CREATE RULE session AS SELECT k, SUM(v) FROM a WHERE v > 1 WINDOW SESSION(5 MINUTES) GROUP BY k SUPPRESS 1 MINUTE ACTION log('');`, nil)
+	events, swapped := randomEvents(1, 15_000, 8000, "a", "a", "a", "b"), event.NewSchema("v", "k")
+	for i := range events {
+		switch e := &events[i]; i % 50 {
+		case 0:
+			e.Schema, e.Fields = swapped, []event.Value{e.Fields[1], e.Fields[0]}
+		case 10:
+			e.Schema, e.Fields = nil, nil
+		case 20:
+			e.Name, e.Fields = "unread", nil
+		}
+	}
+	sameLines(t, play(t, p, engine.Options{}, events, 1000, false).lines(), play(t, p, engine.Options{}, events, 1, false).lines())
+}
+
 func TestWorkersMeetACapAtTheSameEvent(t *testing.T) {
 	t.Parallel()
 	const groups = 1 << 16
@@ -185,5 +206,41 @@ func TestAnErrorOfEmitEndsTheWorkers(t *testing.T) {
 	full := errors.New("full")
 	if err := r.Finish(func(*event.Result) error { return full }); !errors.Is(err, full) {
 		t.Fatalf("got %v", err)
+	}
+}
+
+// Many rules are planned side by side, and a few one after another.
+func TestManyRulesArePlannedLikeAFew(t *testing.T) {
+	forms := []string{
+		"CREATE RULE r%[1]d AS SELECT k FROM e WHERE v = %[1]d ACTION emit('s%[1]d');",
+		"CREATE RULE r%[1]d AS SELECT k FROM s%[2]d ACTION log('${k}');",
+		"CREATE RULE r%[1]d AS SELECT COUNT(*) FROM e WINDOW TUMBLING(%[1]d SECONDS) ACTION db_write('t%[1]d');",
+		"CREATE RULE r%[1]d AS SELECT nonsense%[1]d(k) FROM e ACTION log('wrong');",
+	}
+	describe := func(from, to int) (rules []string) {
+		var text strings.Builder
+		for i := from; i < to; i++ {
+			fmt.Fprintf(&text, forms[i%len(forms)]+"\n", i, i-1)
+		}
+		p, err := engine.Compile([]engine.Source{{Text: text.String()}}, engine.CompileOptions{Partial: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := newRig(t, p, engine.Options{})
+		for i := from; i < to; i++ {
+			r.submit(event.Event{Name: "e", Schema: event.NewSchema("k", "v"), Fields: []event.Value{event.Int(1), event.Int(int64(i))}})
+		}
+		stats := r.Stats().Rules
+		for i, info := range p.Rules() {
+			rules = append(rules, fmt.Sprint(info.Name, info.Version, info.Kind, stats[i].Status, stats[i].Fired))
+		}
+		return rules
+	}
+	var want []string
+	for from := 0; from < 1000; from += 100 {
+		want = append(want, describe(from, from+100)...)
+	}
+	if got := describe(0, 1000); !slices.Equal(got, want) || len(got) != 1000 {
+		t.Fatalf("got %q, want %q", got, want)
 	}
 }

@@ -15,7 +15,6 @@ type batches struct {
 type batch struct {
 	tally
 	from, to int64
-	room     room
 	keys     []event.Value
 	fired    bool
 }
@@ -31,7 +30,7 @@ func (b *batches) Add(key string, at int64) {
 		return
 	}
 	c := open(b.aggregator, b.store, key, func(g *batch) *[]event.Value {
-		g.from, g.to, g.states = at, at, g.room.states(b.set.Len())
+		g.from, g.to = at, at
 		return &g.keys
 	})
 	if c == nil {
@@ -72,5 +71,6 @@ func (b *batches) Encode(w *op.Writer, g *batch) {
 }
 
 func (b *batches) Decode(r *op.Reader, c *op.Cell[batch]) {
-	c.State = batch{keys: r.Frame(b.keys), from: r.Int(), to: r.Int(), fired: r.Bool(), tally: b.readTally(r)}
+	c.State = batch{keys: r.Frame(b.keys), from: r.Int(), to: r.Int(), fired: r.Bool()}
+	b.readTally(r, &c.State.tally)
 }

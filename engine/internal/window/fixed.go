@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/pgcep/pgcep/engine/event"
-	"github.com/pgcep/pgcep/engine/internal/agg"
 	"github.com/pgcep/pgcep/engine/internal/op"
 )
 
@@ -21,7 +20,7 @@ type fixed struct {
 }
 
 func newFixed(a *aggregator) *fixed {
-	f := &fixed{aggregator: a, grid: newGrid(a.spec), sum: tally{states: make([]agg.State, a.set.Len())}}
+	f := &fixed{aggregator: a, grid: newGrid(a.spec)}
 	f.store = op.NewKeyed(a.ctx, a.spec.Identity, op.Groups|op.WindowEvents, f, a.keys, a.last)
 	return f
 }
@@ -38,7 +37,7 @@ func (f *fixed) Start() {
 
 func (f *fixed) open(key string) *op.Cell[fixedGroup] {
 	return open(f.aggregator, f.store, key, func(g *fixedGroup) *[]event.Value {
-		g.closes = op.Never
+		g.closes, g.newest.start = op.Never, op.Dawn
 		return &g.keys
 	})
 }
@@ -128,6 +127,9 @@ func (f *fixed) moveOn(c *op.Cell[fixedGroup], closed int64) {
 	next := f.grid.endAfter(closed)
 	start := f.grid.startOf(next)
 	f.dropPanes(c, op.Dawn, start)
+	if g.newest.start < closed {
+		g.retire() // now, while the older panes are in the cache, and not at the next event
+	}
 	g.closes = op.Never
 	switch first := g.firstPane(); {
 	case (f.spec.IncludingEmpty || f.sink.Firing(c.Key)) && start <= f.ctx.Clock.Horizon:
@@ -135,7 +137,7 @@ func (f *fixed) moveOn(c *op.Cell[fixedGroup], closed int64) {
 	case first != nil:
 		f.closeBy(c, f.grid.endAfter(max(closed, first.start)))
 	default:
-		f.store.Remove(c)
+		f.store.Recycle(c)
 	}
 }
 
@@ -157,8 +159,11 @@ func (f *fixed) Encode(w *op.Writer, g *fixedGroup) {
 func (f *fixed) Decode(r *op.Reader, c *op.Cell[fixedGroup]) {
 	g := &c.State
 	g.keys, g.last, g.closes = r.Frame(f.keys), r.Frame(f.last), r.Int()
+	g.newest.start = op.Dawn
 	for range r.Len() {
-		g.older = append(g.older, pane{start: r.Int(), tally: f.readTally(r)})
+		g.retire()
+		g.newest.start = r.Int()
+		f.readTally(r, &g.newest.tally)
 	}
 	for range r.Len() {
 		g.fired = append(g.fired, r.Int())

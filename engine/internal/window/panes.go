@@ -1,9 +1,9 @@
 package window
 
 import (
-	"cmp"
 	"iter"
 	"slices"
+	"sort"
 
 	"github.com/pgcep/pgcep/engine/event"
 	"github.com/pgcep/pgcep/engine/internal/op"
@@ -13,9 +13,8 @@ import (
 type fixedGroup struct {
 	// closes is the end of the next window to close.
 	closes int64
-	// newest, unless it has no events, starts after the older panes, which are sorted.
+	// newest starts after the older panes, which are sorted. With no events it is no pane, only that bound.
 	newest pane
-	room   room
 	older  []pane
 
 	keys []event.Value
@@ -32,8 +31,10 @@ type pane struct {
 
 // search returns the index of the first older pane that starts at or after t.
 func (g *fixedGroup) search(t int64) int {
-	i, _ := slices.BinarySearchFunc(g.older, t, func(p pane, t int64) int { return cmp.Compare(p.start, t) })
-	return i
+	if len(g.older) == 0 || t <= g.older[0].start {
+		return 0
+	}
+	return sort.Search(len(g.older), func(i int) bool { return g.older[i].start >= t })
 }
 
 func (g *fixedGroup) newestWithin(from, to int64) bool {
@@ -66,27 +67,28 @@ func (f *fixed) paneAt(g *fixedGroup, start int64) *pane {
 	if g.newestWithin(start, start+1) {
 		return &g.newest
 	}
-	i := g.search(start)
+	i := len(g.older)
+	if start < g.newest.start {
+		i = g.search(start)
+	}
 	switch {
 	case i < len(g.older) && g.older[i].start == start:
 		return &g.older[i]
-	case g.firstPane() != nil && !f.ctx.Room():
+	case (len(g.older) > 0 || g.newest.events > 0) && !f.ctx.Room():
 		return nil
-	case i < len(g.older) || g.newestWithin(start, op.Never):
+	case start < g.newest.start:
 		g.older = slices.Insert(g.older, i, pane{start: start})
 		return &g.older[i]
-	case g.newest.events > 0:
-		g.newest.states = slices.Clone(g.newest.states)
-		g.older = append(g.older, g.newest)
 	}
-	g.newest = pane{start, tally{states: g.room.states(f.set.Len())}}
+	g.retire()
+	g.newest.start = start
 	return &g.newest
 }
 
 // total returns the tally of a window, which is valid until the next call.
 func (f *fixed) total(g *fixedGroup, window span) *tally {
-	f.set.Reset(f.sum.states)
-	f.sum = tally{states: f.sum.states}
+	clear(f.sum.many)
+	f.sum = tally{many: f.sum.many}
 	for p := range g.panesWithin(window.start, window.end) {
 		if f.grid.pane == f.grid.size { // a tumbling window is one pane
 			return &p.tally
@@ -103,6 +105,13 @@ func (f *fixed) dropPanes(c *op.Cell[fixedGroup], from, to int64) {
 	}
 	g.older = slices.Delete(g.older, g.search(from), g.search(to))
 	if g.newestWithin(from, to) {
-		g.newest, g.room = pane{}, room{}
+		g.newest.tally = tally{}
+	}
+}
+
+// retire makes newest one of the older panes, if it has events.
+func (g *fixedGroup) retire() {
+	if g.newest.events > 0 {
+		g.older, g.newest = append(g.older, g.newest), pane{start: g.newest.start + 1}
 	}
 }

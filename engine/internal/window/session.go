@@ -18,14 +18,13 @@ type sessionGroup struct {
 	// open is sorted by time. It begins in first.
 	open  []session
 	first [1]session
-	room  room
 	keys  []event.Value
 }
 
 type session struct {
-	tally
 	from, to int64 // the times of its first and last events
 	fired    bool
+	tally
 }
 
 func newSessions(a *aggregator) *sessions {
@@ -78,7 +77,7 @@ func (s *sessions) Add(key string, at int64) {
 	i, j := s.reach(g, at)
 	switch {
 	case len(g.open) == 0:
-		g.first[0] = session{tally: tally{states: g.room.states(s.set.Len())}, from: at, to: at}
+		g.first[0] = session{from: at, to: at}
 		g.open = g.first[:]
 	case i == j && !s.ctx.Room():
 		return
@@ -132,8 +131,10 @@ func (s *sessions) Encode(w *op.Writer, g *sessionGroup) {
 func (s *sessions) Decode(r *op.Reader, c *op.Cell[sessionGroup]) {
 	g := &c.State
 	g.keys = r.Frame(s.keys)
-	for range r.Len() {
-		g.open = append(g.open, session{from: r.Int(), to: r.Int(), fired: r.Bool(), tally: s.readTally(r)})
+	g.open = g.first[:0]
+	for i := range r.Len() {
+		g.open = append(g.open, session{from: r.Int(), to: r.Int(), fired: r.Bool()})
+		s.readTally(r, &g.open[i].tally)
 	}
 	r.Check(len(g.open) > 0)
 }

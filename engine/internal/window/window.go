@@ -30,30 +30,6 @@ func New(ctx *op.Context, rule *plan.Rule, sink op.Sink) Operator {
 	}
 }
 
-// tallyOverhead is about what a tally costs beside its aggregates and fields.
-const tallyOverhead = 80
-
-// tally is the aggregates of some events, and the fields of the last to arrive.
-type tally struct {
-	states   []agg.State
-	last     []event.Value
-	sequence uint64
-	events   int64
-}
-
-// room holds a few aggregates inside their group's cell. Each pointer that an
-// event must follow is a miss of the cache, and those take most of its time.
-type room [2]agg.State
-
-// states returns empty aggregates, in the room if they fit.
-func (r *room) states(count int) []agg.State {
-	if count > len(r) {
-		return make([]agg.State, count)
-	}
-	*r = room{}
-	return r[:count]
-}
-
 // span is a window's bounds.
 type span struct {
 	start, end, duration int64
@@ -75,6 +51,8 @@ type aggregator struct {
 	bounded bool
 	inputs  []event.Value
 	values  []event.Value
+	// none stays empty.
+	none tally
 }
 
 func newAggregator(ctx *op.Context, rule *plan.Rule, sink op.Sink) *aggregator {
@@ -113,35 +91,9 @@ func open[S any](a *aggregator, store *op.Keyed[S], key string, keys func(*S) *[
 	return c
 }
 
-// add counts the evaluated row, and returns by how much t grew.
-func (a *aggregator) add(t *tally) (grew int) {
-	if t.states == nil {
-		t.states = make([]agg.State, a.set.Len())
-	}
-	if t.events == 0 {
-		grew = a.size(t)
-	}
-	t.sequence = a.ctx.NextSequence()
-	t.events++
-	return grew + a.set.Add(t.states, a.inputs, t.sequence) + a.last.Update(&t.last, a.ctx.Row)
-}
-
-func (a *aggregator) size(t *tally) int {
-	return tallyOverhead + a.set.Size(t.states) + op.Size(t.last)
-}
-
-// merge adds from to into, which then shares its last event.
-func (a *aggregator) merge(into, from *tally) {
-	a.set.Merge(into.states, from.states)
-	into.events += from.events
-	if from.sequence > into.sequence {
-		into.last, into.sequence = from.last, from.sequence
-	}
-}
-
 // aggregate puts t's aggregates into the row.
 func (a *aggregator) aggregate(t *tally) bool {
-	if err := a.set.Values(t.states, a.values); err != nil {
+	if err := a.set.Values(a.states(t), a.values); err != nil {
 		a.ctx.Fail(err)
 		return false
 	}
@@ -193,25 +145,10 @@ func (a *aggregator) close(key string, keys []event.Value, t *tally, window span
 
 // empty resolves a group whose window holds nothing.
 func (a *aggregator) empty(key string, keys, last []event.Value, window span, at int64) {
-	if a.sink.Firing(key) && a.aggregate(&tally{states: make([]agg.State, a.set.Len())}) {
+	if a.sink.Firing(key) && a.aggregate(&a.none) {
 		a.describe(key, keys, last, window)
 		a.sink.Resolve(key, at)
 	}
-}
-
-func (a *aggregator) writeTally(w *op.Writer, t *tally) {
-	w.Int(t.events)
-	w.Uint(t.sequence)
-	w.Values(t.last)
-	w.Bytes = a.set.Append(w.Bytes, t.states)
-}
-
-func (a *aggregator) readTally(r *op.Reader) tally {
-	t := tally{events: r.Int(), sequence: r.Uint(), last: r.Frame(a.last), states: make([]agg.State, a.set.Len())}
-	if rest, err := a.set.Read(r.Bytes, t.states); r.Check(err == nil) {
-		r.Bytes = rest
-	}
-	return t
 }
 
 func milliseconds(micros int64) event.Value {
