@@ -14,7 +14,7 @@ import (
 )
 
 // scanLimit is how many candidates a group may have before it gets an index.
-const scanLimit = 8
+const scanLimit = 16
 
 // Operator takes an event in two stages, because one event may fit several steps.
 type Operator interface {
