@@ -1,8 +1,6 @@
 package runtime
 
 import (
-	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -31,20 +29,10 @@ type fieldIndex struct {
 	class   event.Kind
 	all     []subscriber
 	equal   map[string][]subscriber
-	// ranges is sorted by low, and is a search tree with each root in the middle of its part.
-	ranges []interval
-	// lows is that of each range, and reaches the greatest high up to it. They rule out most values quickly.
-	lows, reaches []float64
+	ranges  ranges
 
 	value [1]event.Value
 	key   []byte
-}
-
-type interval struct {
-	low, high float64
-	// highest is the greatest high of the subtree.
-	highest float64
-	sub     subscriber
 }
 
 type indexKey struct {
@@ -63,18 +51,21 @@ func keyOf(g *plan.Guard) indexKey {
 func (c *channel) choose() []*plan.Guard {
 	type constant struct {
 		indexKey
-		value string
+		low, high float64
+		value     string
 	}
 	constantOf := func(g *plan.Guard) constant {
 		if len(g.Values) == 0 {
-			return constant{keyOf(g), fmt.Sprint(g.Low, g.High)}
+			return constant{indexKey: keyOf(g), low: g.Low, high: g.High}
 		}
-		return constant{keyOf(g), string(g.Values[0].AppendKey(nil))}
+		return constant{indexKey: keyOf(g), value: string(g.Values[0].AppendKey(nil))}
 	}
 	sharing := map[constant]int{}
-	for _, guards := range c.guards {
-		for i := range guards {
-			sharing[constantOf(&guards[i])]++
+	if slices.ContainsFunc(c.guards, func(guards []plan.Guard) bool { return len(guards) > 1 }) {
+		for _, guards := range c.guards {
+			for i := range guards {
+				sharing[constantOf(&guards[i])]++
+			}
 		}
 	}
 	cost := func(g *plan.Guard) int {
@@ -116,58 +107,20 @@ func (c *channel) index() {
 		fields[key].add(g, subscribers[i])
 	}
 	for _, f := range c.fields {
-		slices.SortStableFunc(f.ranges, func(a, b interval) int { return cmp.Compare(a.low, b.low) })
-		measure(f.ranges)
-		reach := math.Inf(-1)
-		for _, r := range f.ranges {
-			reach = max(reach, r.high)
-			f.lows, f.reaches = append(f.lows, r.low), append(f.reaches, reach)
-		}
+		f.ranges.prepare()
 	}
 }
 
 func (f *fieldIndex) add(g *plan.Guard, sub subscriber) {
 	f.all = append(f.all, sub)
 	if len(g.Values) == 0 {
-		f.ranges = append(f.ranges, interval{low: g.Low, high: g.High, sub: sub})
+		f.ranges.tree = append(f.ranges.tree, interval{low: g.Low, high: g.High, sub: sub})
 	}
 	for _, v := range g.Values {
 		key := string(v.AppendKey(nil))
 		if subs := f.equal[key]; len(subs) == 0 || subs[len(subs)-1] != sub {
 			f.equal[key] = append(subs, sub)
 		}
-	}
-}
-
-// measure sets highest throughout a tree, and returns that of its root.
-func measure(tree []interval) float64 {
-	if len(tree) == 0 {
-		return math.Inf(-1)
-	}
-	middle := len(tree) / 2
-	tree[middle].highest = max(tree[middle].high, measure(tree[:middle]), measure(tree[middle+1:]))
-	return tree[middle].highest
-}
-
-// stab delivers to each interval that holds x.
-func stab(tree []interval, x float64, a op.Arrival) {
-	for len(tree) > 0 {
-		middle := len(tree) / 2
-		root := &tree[middle]
-		switch {
-		case root.highest < x:
-			return
-		case root.low > x:
-			tree = tree[:middle]
-			continue
-		}
-		if middle > 0 && tree[middle/2].highest >= x {
-			stab(tree[:middle], x, a)
-		}
-		if x <= root.high {
-			root.sub.accept(a)
-		}
-		tree = tree[middle+1:]
 	}
 }
 
@@ -193,22 +146,9 @@ func (f *fieldIndex) deliver(a op.Arrival) {
 		f.key = v.AppendKey(f.key[:0])
 		acceptAll(f.equal[string(f.key)], a)
 	}
-	if len(f.ranges) > 0 && f.covers(v.Float()) {
-		stab(f.ranges, v.Float(), a)
+	if len(f.ranges.tree) > 0 {
+		f.ranges.deliver(v.Float(), a)
 	}
-}
-
-// covers reports whether some range holds x.
-func (f *fieldIndex) covers(x float64) bool {
-	last := 0
-	for left := len(f.lows); left > 1; left -= left / 2 {
-		step := 0 // chosen without a branch, which the processor could only guess
-		if f.lows[last+left/2] <= x {
-			step = left / 2
-		}
-		last += step
-	}
-	return f.lows[last] <= x && x <= f.reaches[last]
 }
 
 func acceptAll(subscribers []subscriber, a op.Arrival) {
