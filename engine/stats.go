@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/pgcep/pgcep/engine/internal/plan"
 )
@@ -47,6 +48,7 @@ type RuleStats struct {
 
 // Stats returns the state of every rule, in the order of Program.Rules.
 func (e *Engine) Stats() (s Stats) {
+	s.Rules = slices.Grow(s.Rules, len(e.program.plan.Rules))
 	for _, r := range e.program.plan.Rules {
 		s.Rules = append(s.Rules, e.statsOf(r))
 	}

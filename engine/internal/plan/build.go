@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/pgcep/pgcep/engine/dbschema"
 	"github.com/pgcep/pgcep/engine/event"
@@ -39,7 +40,8 @@ type planner struct {
 type ruleEntry struct {
 	*Rule
 	usage
-	visiting, done bool
+	// built is set once the rule is planned or has its Problem, and done once it has its place in the plan.
+	visiting, built, done bool
 }
 
 // usage is what a rule or a relation reads itself.
@@ -60,6 +62,7 @@ func Build(scripts []*syntax.Script, o Options) *Plan {
 	for _, r := range p.rules {
 		p.linkWriter(r)
 	}
+	p.prepareAll()
 	for _, r := range p.rules {
 		if o.Only == "" || r.Name == o.Only {
 			p.report(p.planRule(r))
@@ -84,7 +87,7 @@ func (p *planner) collectRules(scripts []*syntax.Script) {
 	byName := map[string]*ruleEntry{}
 	for _, script := range scripts {
 		for _, decl := range script.Rules {
-			rule := &Rule{Source: decl, Name: decl.Name.Name, Version: digest(decl.String())}
+			rule := &Rule{Source: decl, Name: decl.Name.Name}
 			switch earlier := byName[rule.Name]; {
 			case earlier == nil:
 				byName[rule.Name] = &ruleEntry{Rule: rule}
@@ -99,6 +102,42 @@ func (p *planner) collectRules(scripts []*syntax.Script) {
 	}
 }
 
+// prepareAll spreads the work that needs no order over the cores. A few hundred rules are not worth a goroutine.
+func (p *planner) prepareAll() {
+	const share = 250
+	var working sync.WaitGroup
+	rest := p.rules
+	for ; len(rest) > share; rest = rest[share:] {
+		rules := rest[:share]
+		working.Go(func() { p.prepare(rules) })
+	}
+	p.prepare(rest)
+	working.Wait()
+}
+
+// prepare gives each rule its version, and builds those that change nothing in the planner:
+// only reading a relation or a lookup does.
+func (p *planner) prepare(rules []*ruleEntry) {
+	isRelation := func(source *syntax.Source) bool { return p.relation(sourceName(source)) != nil }
+	for _, r := range rules {
+		decl := r.Source
+		r.Version = digest(decl.String())
+		if p.Only == "" && decl.Pattern == nil && len(decl.Joins) == 0 && !slices.ContainsFunc(decl.From, isRelation) {
+			p.buildRule(r)
+		}
+	}
+}
+
+func (p *planner) buildRule(r *ruleEntry) {
+	if err := newRuleBuilder(p, r).build(); err != nil {
+		r.Rule = &Rule{Source: r.Source, Name: r.Name, Version: r.Version, Problem: err}
+	}
+	// The clauses would be a third of a rule's memory.
+	decl := r.Source
+	decl.Select, decl.Where, decl.Pattern, decl.GroupBy, decl.Having, decl.Actions = nil, nil, nil, nil, nil, nil
+	r.built = true
+}
+
 // planRule plans the rule, after those that feed it.
 func (p *planner) planRule(r *ruleEntry) error {
 	if r.done {
@@ -107,17 +146,15 @@ func (p *planner) planRule(r *ruleEntry) error {
 	if r.visiting {
 		return p.cycle("rule "+r.Name, r.Source.Name.Span)
 	}
-	r.visiting, p.path = true, append(p.path, "rule "+r.Name)
-	err := newRuleBuilder(p, r).build()
-	r.done, p.path = true, p.path[:len(p.path)-1]
-	if err != nil {
-		r.Rule = &Rule{Source: r.Source, Name: r.Name, Version: r.Version, Problem: err}
-		return err
+	if !r.built {
+		r.visiting, p.path = true, append(p.path, "rule "+r.Name)
+		p.buildRule(r)
+		p.path = p.path[:len(p.path)-1]
 	}
-	if !r.Source.Disabled {
+	if r.done = true; r.Problem == nil && !r.Source.Disabled {
 		p.plan.Nodes = append(p.plan.Nodes, Node{Rule: r.Rule})
 	}
-	return nil
+	return r.Problem
 }
 
 func (p *planner) cycle(name string, at syntax.Span) error {

@@ -1,8 +1,8 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pgcep/pgcep/engine/dbschema"
@@ -99,7 +99,7 @@ func (s *side) slot(f Field, at syntax.Span) int {
 			return have.Slot
 		}
 	}
-	f.Slot = s.layout.add(fmt.Sprintf("%s/%d/%d/%s", s.id, f.Part, f.Meta, f.Name))
+	f.Slot = s.layout.add(s.id + "/" + strconv.Itoa(int(f.Part)) + "/" + strconv.Itoa(int(f.Meta)) + "/" + f.Name)
 	s.input.Fields, s.spans = append(s.input.Fields, f), append(s.spans, at)
 	return f.Slot
 }
