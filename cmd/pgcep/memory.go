@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 )
 
-// paceCollector lets garbage reach 24 MB plus half of the live heap. By default a
+// paceCollector lets garbage reach 16 MB plus half of the live heap. By default a
 // small heap is collected dozens of times a second, and a large one doubles.
 // The ballast counts as live heap while it is kept, but is never touched and so takes no memory.
 func paceCollector() (ballast []byte) {
@@ -13,5 +13,11 @@ func paceCollector() (ballast []byte) {
 		return nil
 	}
 	debug.SetGCPercent(50)
-	return make([]byte, 48<<20)
+	return make([]byte, 32<<20)
+}
+
+// relaxCollector is for loading rules, where each collection only scans the same rules again.
+func relaxCollector() (undo func()) {
+	percent := debug.SetGCPercent(400)
+	return func() { debug.SetGCPercent(percent) }
 }

@@ -83,14 +83,15 @@ func replay(cmd *cobra.Command, rules offline.Rules, path string) error {
 // compileOffline loads rules and prints their warnings.
 func compileOffline(cmd *cobra.Command, rules offline.Rules, options engine.CompileOptions) (*engine.Program, error) {
 	const warningsShown = 20
+	defer relaxCollector()()
 	program, err := engine.Compile(rules.Sources, options)
 	if err != nil {
 		return nil, err
 	}
-	if len(program.Rules()) == 0 && options.Only != "" {
-		return nil, fmt.Errorf("there is no rule %q", options.Only)
-	}
 	if len(program.Rules()) == 0 {
+		if options.Only != "" {
+			return nil, fmt.Errorf("there is no rule %q", options.Only)
+		}
 		return nil, errors.New("there are no rules to run; name a file that has some with --rules")
 	}
 	warnings := program.Warnings()
