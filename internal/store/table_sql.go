@@ -72,6 +72,9 @@ func (g *guarded) copy(ctx context.Context, t *table, fields []field, rows []res
 // appendEscaped writes a value for COPY's text format or for the inside of a
 // quoted array element. Both take a backslash before any character.
 func appendEscaped(dst, text []byte) []byte {
+	if !slices.ContainsFunc(text, func(b byte) bool { return b-' ' >= utf8.RuneSelf-' ' || b == '\\' || b == '"' }) {
+		return append(dst, text...)
+	}
 	if !utf8.Valid(text) {
 		text = bytes.ToValidUTF8(text, []byte(replacement))
 	}
