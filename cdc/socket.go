@@ -59,7 +59,7 @@ func (s *socket) gulp() error {
 		time.Sleep(gulpPause - time.Since(s.gulped))
 	}
 	s.waiting.Store(true)
-	n, err := s.Conn.Read(s.buffer)
+	n, err := readQuietly(s.Conn, s.buffer)
 	s.waiting.Store(false)
 	if n == 0 {
 		return err
