@@ -21,10 +21,11 @@ func compile(b *testing.B, rule string) *engine.Program {
 	return p
 }
 
-func (s sample) event(position int) event.Event {
-	return event.Event{
+// fill overwrites e, and reuses its row.
+func (s sample) fill(e *event.Event, position int) {
+	*e = event.Event{
 		Name: "e", Position: event.Position{LSN: uint64(position)}, Time: s.at * 1000, Schema: sampleSchema,
-		Fields: []event.Value{event.Int(int64(s.k)), event.Int(int64(s.kind)), event.Int(int64(s.v))},
+		Fields: append(e.Fields[:0], event.Int(int64(s.k)), event.Int(int64(s.kind)), event.Int(int64(s.v))),
 	}
 }
 
@@ -41,16 +42,12 @@ func (t *tally) add(r *event.Result) error {
 
 // batches yields the samples as events, a cache's worth at a time, as a reader would.
 func batches(yield func([]event.Event) bool) {
-	batch, position := make([]event.Event, 0, 1000), 0
+	batch, position := make([]event.Event, 1000), 0
 	for s := range samples {
-		position++
-		if batch = append(batch, s.event(position)); len(batch) < cap(batch) {
-			continue
-		}
-		if !yield(batch) {
+		s.fill(&batch[position%len(batch)], position+1)
+		if position++; position%len(batch) == 0 && !yield(batch) {
 			return
 		}
-		batch = batch[:0]
 	}
 }
 
@@ -139,13 +136,14 @@ func BenchmarkCheckpoint(b *testing.B) {
 	e, position := engine.New(p, engine.Options{}), 0
 	var got tally
 	touch := func(step int) {
-		k := 0
+		k, one := 0, make([]event.Event, 1)
 		for s := range samples {
 			if k >= groups {
 				break
 			}
 			s.k, k, position = k, k+step, position+1
-			must(b, e.Submit([]event.Event{s.event(position)}, got.add))
+			s.fill(&one[0], position)
+			must(b, e.Submit(one, got.add))
 		}
 	}
 	var chunks []engine.Chunk

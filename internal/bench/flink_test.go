@@ -45,6 +45,15 @@ type rows struct {
 
 func (r *rows) add(csv []byte) { r.count, r.sum = r.count+1, r.sum+xxhash.Sum64(csv) }
 
+func readRows(b *testing.B, results string) (got rows) {
+	eachLine(b, results, func(line []byte) {
+		var result struct{ Row struct{ K, N, S int64 } }
+		must(b, json.Unmarshal(line, &result))
+		got.add(fmt.Appendf(nil, "%d,%d,%d", result.Row.K, result.Row.N, result.Row.S))
+	})
+	return got
+}
+
 func runFlink(b *testing.B, query, events string) (c cost, got rows) {
 	lib := os.Getenv("PGCEP_FLINK_LIB")
 	if lib == "" {
@@ -67,21 +76,21 @@ func BenchmarkReplay(b *testing.B) {
 	})
 	for _, q := range queries {
 		b.Run(q.name, func(b *testing.B) {
-			ours, results := replay(b, "CREATE RULE r AS "+q.epl+" ACTION db_write('out');", events, 1)
-			var got rows
-			eachLine(b, results, func(line []byte) {
-				var result struct{ Row struct{ K, N, S int64 } }
-				must(b, json.Unmarshal(line, &result))
-				got.add(fmt.Appendf(nil, "%d,%d,%d", result.Row.K, result.Row.N, result.Row.S))
-			})
-			startUp, _ := runFlink(b, q.flink, none)
-			theirs, want := runFlink(b, q.flink, events)
-			expect(b, "the rows, against Flink's", got, want)
-			theirs.took -= startUp.took
-			factor := ratio(theirs.took, ours.took)
+			ours := newReplayer(b, "CREATE RULE r AS "+q.epl+" ACTION db_write('out');", events, 1)
+			var d duel
+			var theirPeak int64
+			for range rounds {
+				startUp, _ := runFlink(b, q.flink, none)
+				took := ours.run()
+				theirs, want := runFlink(b, q.flink, events)
+				expect(b, "the rows, against Flink's", readRows(b, ours.results), want)
+				d.add(took, theirs.took-startUp.took)
+				theirPeak = max(theirPeak, theirs.peak)
+			}
 			report(row{
-				"`replay` of 2,000,000 JSON events: " + q.name, rate(eventCount, ours.took, "events") + ", " + megabytes(ours.peak),
-				"Flink " + rate(eventCount, theirs.took, "events") + ", " + megabytes(theirs.peak), times(factor), "≥ 3×, 150 MB", factor >= 3 && ours.peak < 150e6,
+				"`replay` of 2,000,000 JSON events: " + q.name, rate(eventCount, median(d.ours), "events") + ", " + megabytes(ours.peak),
+				"Flink " + rate(eventCount, median(d.theirs), "events") + ", " + megabytes(theirPeak),
+				times(d.factor()), "≥ 3×, 150 MB", d.factor() >= 3 && ours.peak < 150e6,
 			})
 		})
 	}

@@ -90,7 +90,7 @@ func readSlot(ctx context.Context, b *testing.B, db *pgtest.Database, see func(i
 }
 
 func BenchmarkLatency(b *testing.B) {
-	db := durable(b)
+	db := durableServer(b).NewDatabase(b)
 	db.Exec(`CREATE TABLE pings (id int)`)
 	hooked, bare := &stopwatch{began: time.Now()}, &stopwatch{began: time.Now()}
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

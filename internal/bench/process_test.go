@@ -50,22 +50,38 @@ func measure(b *testing.B, cmd *exec.Cmd) (c cost) {
 	}
 }
 
-// replay runs the rules over a file of events. It returns the median time, the greatest peak and the file of results.
-func replay(b *testing.B, rules, events string, workers int) (c cost, results string) {
+// replayer runs rules over a file of events, as often as it is asked.
+type replayer struct {
+	b       *testing.B
+	project *e2e.Project
+	events  string
+	// results is the file of the last run's results, and peak the greatest of any run.
+	results string
+	peak    int64
+}
+
+func newReplayer(b *testing.B, rules, events string, workers int) *replayer {
 	p := e2e.NewProject(b, &pgtest.Database{URL: "postgres://unused", Slot: "unused"}, rules, fmt.Sprintf("cep: {worker_threads: %d}", workers))
-	results = filepath.Join(p.Dir, "results")
-	var took []time.Duration
-	for range rounds {
-		out, err := os.Create(results)
-		must(b, err)
-		cmd := p.Command(b.Context(), "replay", events)
-		cmd.Stdout = out
-		one := measure(b, cmd)
-		must(b, out.Close())
-		took, c.peak = append(took, one.took), max(c.peak, one.peak)
+	return &replayer{b: b, project: p, events: events, results: filepath.Join(p.Dir, "results")}
+}
+
+func (r *replayer) run() time.Duration {
+	out, err := os.Create(r.results)
+	must(r.b, err)
+	cmd := r.project.Command(r.b.Context(), "replay", r.events)
+	cmd.Stdout = out
+	c := measure(r.b, cmd)
+	must(r.b, out.Close())
+	r.peak = max(r.peak, c.peak)
+	return c.took
+}
+
+// against has r and a baseline take turns. Replays are short, so there are more than for other timings.
+func (r *replayer) against(baseline *replayer) (d duel) {
+	for range 2*rounds + 1 {
+		d.add(r.run(), baseline.run())
 	}
-	c.took = median(took)
-	return c, results
+	return d
 }
 
 // writeEvents writes a file of what write prints, and returns its path.

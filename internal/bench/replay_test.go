@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 const (
@@ -43,33 +44,35 @@ func writeSamples(b *testing.B, name func(sample) string) string {
 func oneStream(sample) string { return "e" }
 
 func BenchmarkManyRules(b *testing.B) {
-	const many, step = 10_000, valueCount / 10_000
+	const many, few, step = 10_000, 10, valueCount / 10_000
 	events := writeSamples(b, oneStream)
 	for _, c := range []struct {
 		name, filter string
 		width        int
 	}{{"range", "v >= %[1]d AND v < %[1]d + 10", 10}, {"equality", "v = %d", 1}} {
 		b.Run(c.name, func(b *testing.B) {
-			run := func(count int) cost {
+			withRules := func(count int) *replayer {
 				var rules strings.Builder
 				for i := range count {
 					fmt.Fprintf(&rules, "CREATE RULE r%d AS SELECT k FROM e WHERE %s ACTION log('${k}');\n", i, fmt.Sprintf(c.filter, i*step))
 				}
-				cost, results := replay(b, rules.String(), events, 1)
+				return newReplayer(b, rules.String(), events, 1)
+			}
+			ours, baseline := withRules(many), withRules(few)
+			d := ours.against(baseline)
+			for count, r := range map[int]*replayer{many: ours, few: baseline} {
 				want := 0
 				for s := range samples {
 					if s.v%step < c.width && s.v/step < count {
 						want++
 					}
 				}
-				expect(b, "results", countLines(b, results), want)
-				return cost
+				expect(b, "results", countLines(b, r.results), want)
 			}
-			ours, few := run(many), run(10)
-			factor := ratio(ours.took, few.took)
+			slowdown := 1 / d.factor()
 			report(row{
-				"10,000 rules with " + c.name + " filters, loading included", fmt.Sprintf("%.2f s", ours.took.Seconds()),
-				fmt.Sprintf("10 rules %.2f s", few.took.Seconds()), times(factor), "≤ 2×", factor <= 2,
+				"10,000 rules with " + c.name + " filters, loading included", seconds(median(d.ours)),
+				"10 rules " + seconds(median(d.theirs)), times(slowdown), "≤ 2×", slowdown <= 2,
 			})
 		})
 	}
@@ -78,7 +81,11 @@ func BenchmarkManyRules(b *testing.B) {
 func BenchmarkSevenSteps(b *testing.B) {
 	const within = 600_000
 	events := writeSamples(b, func(s sample) string { return fmt.Sprint("t", s.kind) })
-	c, results := replay(b, "CREATE RULE r AS PATTERN SEQUENCE(t0, t1, t2, t3, t4, t5, t6) WITHIN 10 MINUTES GROUP BY k ACTION db_write('out');", events, 1)
+	r := newReplayer(b, "CREATE RULE r AS PATTERN SEQUENCE(t0, t1, t2, t3, t4, t5, t6) WITHIN 10 MINUTES GROUP BY k ACTION db_write('out');", events, 1)
+	var took []time.Duration
+	for range rounds {
+		took = append(took, r.run())
+	}
 
 	// Candidates that reach a step together stay together, so only the youngest start at each step matters.
 	var youngest [keyCount][7]int64
@@ -94,15 +101,15 @@ func BenchmarkSevenSteps(b *testing.B) {
 		}
 		starts[s.kind], starts[s.kind-1] = max(starts[s.kind], starts[s.kind-1]), 0
 	}
-	expect(b, "matches", countLines(b, results), want)
+	expect(b, "matches", countLines(b, r.results), want)
 	report(row{
-		"A 7-step sequence over 2,000,000 events of 7 types", megabytes(c.peak) + ", " + rate(eventCount, c.took, "events"),
-		"Esper 5, as published: 1,050 MB", times(ratio(c.peak, 1050e6)), "≤ 105 MB", c.peak <= 105e6,
+		"A 7-step sequence over 2,000,000 events of 7 types", megabytes(r.peak) + ", " + rate(eventCount, median(took), "events"),
+		"Esper 5, as published: 1,050 MB", times(ratio(r.peak, 1050e6)), "≤ 105 MB", r.peak <= 105e6,
 	})
 }
 
 func BenchmarkAbsences(b *testing.B) {
-	run := func(orders int) cost {
+	withOrders := func(orders int) *replayer {
 		events := writeEvents(b, func(w *bufio.Writer) {
 			for id := range orders {
 				fmt.Fprintf(w, `{"event_name":"orders","timestamp":%d,"fields":{"id":%d}}`+"\n", epoch+id, id)
@@ -111,15 +118,15 @@ func BenchmarkAbsences(b *testing.B) {
 				fmt.Fprintf(w, `{"event_name":"payments","timestamp":%d,"fields":{"order_id":%d}}`+"\n", epoch+orders+i, id)
 			}
 		})
-		c, results := replay(b, "CREATE RULE r AS SELECT o.id PATTERN NOT(payments[order_id = o.id]) AFTER orders o WITHIN 1 DAY ACTION db_write('out');", events, 1)
-		expect(b, "unpaid orders", countLines(b, results), orders/100)
-		return c
+		return newReplayer(b, "CREATE RULE r AS SELECT o.id PATTERN NOT(payments[order_id = o.id]) AFTER orders o WITHIN 1 DAY ACTION db_write('out');", events, 1)
 	}
-	ours, few := run(1_000_000), run(100_000)
-	factor := ratio(ours.took, few.took)
+	ours, few := withOrders(1_000_000), withOrders(100_000)
+	d := ours.against(few)
+	expect(b, "unpaid orders", [2]int{countLines(b, ours.results), countLines(b, few.results)}, [2]int{10_000, 1000})
+	slowdown := 1 / d.factor()
 	report(row{
-		"1,000,000 open absence timers, 99% then cancelled in random order", fmt.Sprintf("%.2f s, %s", ours.took.Seconds(), megabytes(ours.peak)),
-		fmt.Sprintf("100,000: %.2f s", few.took.Seconds()), times(factor), "≤ 15×, 600 MB", factor <= 15 && ours.peak <= 600e6,
+		"1,000,000 open absence timers, 99% then cancelled in random order", seconds(median(d.ours)) + ", " + megabytes(ours.peak),
+		"100,000: " + seconds(median(d.theirs)), times(slowdown), "≤ 15×, 600 MB", slowdown <= 15 && ours.peak <= 600e6,
 	})
 }
 
@@ -129,15 +136,15 @@ func BenchmarkWorkers(b *testing.B) {
 	for _, q := range queries {
 		rules += fmt.Sprintf("CREATE RULE %s AS %s ACTION db_write('out');\n", q.name, q.epl)
 	}
-	one, first := replay(b, rules, events, 1)
-	two, second := replay(b, rules, events, 2)
-	want, err := os.ReadFile(first)
+	one, two := newReplayer(b, rules, events, 1), newReplayer(b, rules, events, 2)
+	d := two.against(one)
+	want, err := os.ReadFile(one.results)
 	must(b, err)
-	got, err := os.ReadFile(second)
+	got, err := os.ReadFile(two.results)
 	must(b, err)
 	expect(b, "the same results in the same order", bytes.Equal(got, want), true)
 	report(row{
-		work: "`replay` through all four of those rules, 2 workers", ours: rate(eventCount, two.took, "events"),
-		baseline: "1 worker " + rate(eventCount, one.took, "events"), compared: times(ratio(one.took, two.took)),
+		work: "`replay` through all four of those rules, 2 workers", ours: rate(eventCount, median(d.ours), "events"),
+		baseline: "1 worker " + rate(eventCount, median(d.theirs), "events"), compared: times(d.factor()),
 	})
 }

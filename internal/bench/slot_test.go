@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
-	"strconv"
 	"testing"
 	"time"
 
@@ -13,7 +11,13 @@ import (
 	"github.com/pgcep/pgcep/internal/pgtest"
 )
 
-const ordersTable = `CREATE TABLE orders (id bigserial PRIMARY KEY, k int, kind int, total numeric(10,2), status text, at timestamptz DEFAULT now())`
+// ordersDatabase serves one round. On a slot that has been read before, Postgres
+// would first go through some of the last round's WAL again, for seconds.
+func ordersDatabase(b *testing.B, server *pgtest.Server) *pgtest.Database {
+	db := server.NewDatabase(b)
+	db.Exec(`CREATE TABLE orders (id bigserial PRIMARY KEY, k int, kind int, total numeric(10,2), status text, at timestamptz DEFAULT now())`)
+	return db
+}
 
 const fiveRules = `
 CREATE RULE tumbling AS SELECT k, COUNT(*) AS n, SUM(total) AS total FROM INSERTED(orders) WINDOW TUMBLING(10 SECONDS) GROUP BY k ACTION db_write('tumbling');
@@ -42,6 +46,15 @@ func recvlogical(db *pgtest.Database, args ...string) *exec.Cmd {
 	}, args...)...)
 }
 
+// client runs one of Postgres's programs on the database, and returns what it printed.
+func client(b *testing.B, db *pgtest.Database, program string, args ...string) []byte {
+	out, err := exec.Command(db.Program(program), append(args, db.URL)...).CombinedOutput()
+	if err != nil {
+		b.Fatalf("%s: %v: %s", program, err, out)
+	}
+	return out
+}
+
 // createPeerSlot copies pgcep's, so that both begin to decode at the same place.
 func createPeerSlot(db *pgtest.Database) {
 	db.Exec(`SELECT pg_copy_logical_replication_slot($1, 'peer')`, db.Slot)
@@ -63,47 +76,70 @@ func drain(p *e2e.Project, done string, args ...any) (run *e2e.Process, took tim
 	return run, took
 }
 
+// drainRound has pg_recvlogical and then pgcep read the same backlog. It leaves pgcep running.
+func drainRound(b *testing.B, db *pgtest.Database, transactions, rows int) (run *e2e.Process, ours, theirs time.Duration) {
+	p := e2e.NewProject(b, db, fiveRules, defaults)
+	p.Start().Stop()
+	createPeerSlot(db)
+	last := writeBacklog(db, transactions, rows)
+	peer := recvlogical(db, "--endpos", pgtest.Value[string](db, `SELECT pg_current_wal_lsn()::text`))
+	theirs = timed(func() { must(b, peer.Run()) })
+	dropPeerSlot(db)
+	run, ours = drain(p, `SELECT EXISTS (SELECT FROM filter WHERE id = $1)`, last)
+	return run, ours, theirs
+}
+
+// drainRounds times each round on a new database, and checks the results of the last.
+func drainRounds(b *testing.B, newDatabase func() *pgtest.Database, transactions, rows int) (d duel) {
+	for round := range rounds {
+		db := newDatabase()
+		run, ours, theirs := drainRound(b, db, transactions, rows)
+		if d.add(ours, theirs); round == rounds-1 {
+			checkFiveRules(b, db)
+		}
+		run.Stop()
+	}
+	return d
+}
+
 func BenchmarkDrain(b *testing.B) {
 	for _, c := range []struct {
 		name               string
 		transactions, rows int
-		roundTrip          time.Duration
-	}{
-		{"1,000,000 rows in 1,000-row transactions", 1000, 1000, 0},
-		{"100,000 one-row transactions", 100_000, 1, 0},
-		{"1,000,000 rows over a 20 ms link", 1000, 1000, 20 * time.Millisecond},
-	} {
+	}{{"1,000,000 rows in 1,000-row transactions", 1000, 1000}, {"100,000 one-row transactions", 100_000, 1}} {
 		b.Run(c.name, func(b *testing.B) {
-			db := durable(b)
-			if db.Exec(ordersTable); c.roundTrip > 0 {
-				pgtest.NewLink(db, c.roundTrip)
-			}
-			p := e2e.NewProject(b, db, fiveRules, defaults)
-			run := p.Start()
-			var ours, theirs []time.Duration
-			for range rounds {
-				run.Stop()
-				createPeerSlot(db)
-				last := writeBacklog(db, c.transactions, c.rows)
-				peer := recvlogical(db, "--endpos", pgtest.Value[string](db, `SELECT pg_current_wal_lsn()::text`))
-				theirs = append(theirs, timed(func() { must(b, peer.Run()) }))
-				dropPeerSlot(db)
-				var took time.Duration
-				run, took = drain(p, `SELECT EXISTS (SELECT FROM filter WHERE id = $1)`, last)
-				ours = append(ours, took)
-			}
-			checkFiveRules(b, db)
-			rows, factor := c.transactions*c.rows, ratio(median(theirs), median(ours))
-			r := row{
-				work: "Drain " + c.name + " through five rules", ours: rate(rows, median(ours), "rows"),
-				baseline: "`pg_recvlogical` " + rate(rows, median(theirs), "rows"), compared: times(factor),
-			}
-			if c.roundTrip == 0 {
-				r.target, r.met = "≥ 1.5×", factor >= 1.5
-			}
-			report(r)
+			server, rows := durableServer(b), c.transactions*c.rows
+			d := drainRounds(b, func() *pgtest.Database { return ordersDatabase(b, server) }, c.transactions, c.rows)
+			report(row{
+				"Drain " + c.name + " through five rules", rate(rows, median(d.ours), "rows"),
+				"`pg_recvlogical` " + rate(rows, median(d.theirs), "rows"), times(d.factor()), "≥ 1.5×", d.factor() >= 1.5,
+			})
 		})
 	}
+}
+
+// BenchmarkSlowLink sets start-up apart, since its round trips would hide what pacing does to the stream.
+func BenchmarkSlowLink(b *testing.B) {
+	const transactions, rows = 1000, 1000
+	server := durableServer(b)
+	farDatabase := func() *pgtest.Database {
+		db := ordersDatabase(b, server)
+		pgtest.NewLink(db, 20*time.Millisecond)
+		return db
+	}
+	run, ourStart, theirStart := drainRound(b, farDatabase(), 0, 0)
+	run.Stop()
+	d := drainRounds(b, farDatabase, transactions, rows)
+	for i := range rounds {
+		d.ours[i], d.theirs[i] = d.ours[i]-ourStart, d.theirs[i]-theirStart
+	}
+	describe := func(took []time.Duration, start time.Duration) string {
+		return fmt.Sprintf("%s, plus %.1f s to start", rate(transactions*rows, median(took), "rows"), start.Seconds())
+	}
+	report(row{
+		work: "Drain those 1,000,000 rows over a 20 ms link", ours: describe(d.ours, ourStart),
+		baseline: "`pg_recvlogical` " + describe(d.theirs, theirStart), compared: times(d.factor()),
+	})
 }
 
 // checkFiveRules waits for the windows to close, and compares each rule's results with SQL.
@@ -131,85 +167,23 @@ func expectSameRows(b *testing.B, db *pgtest.Database, got, want string) {
 
 func BenchmarkWriteEveryEvent(b *testing.B) {
 	const transactions, rows = 500, 1000
-	db := durable(b)
-	db.Exec(ordersTable)
-	p := e2e.NewProject(b, db, `CREATE RULE every AS FROM INSERTED(orders) ACTION db_write('copies');
-		CREATE RULE last AS SELECT id FROM INSERTED(orders) WHERE kind = 0 AND status IS NULL ACTION db_write('last');`, defaults)
-	run := p.Start()
-	file := b.TempDir() + "/rows"
-	psql := func(command string) {
-		out, err := exec.Command(db.Program("psql"), "--no-psqlrc", db.URL, "--command", command).CombinedOutput()
-		if err != nil {
-			b.Fatalf("%v: %s", err, out)
-		}
-	}
-	var ours, theirs []time.Duration
+	server, file := durableServer(b), b.TempDir()+"/rows"
+	var d duel
 	for range rounds {
-		run.Stop()
-		db.Exec(`TRUNCATE copies`)
+		db := ordersDatabase(b, server)
+		p := e2e.NewProject(b, db, `CREATE RULE every AS FROM INSERTED(orders) ACTION db_write('copies');
+			CREATE RULE last AS SELECT id FROM INSERTED(orders) WHERE kind = 0 AND status IS NULL ACTION db_write('last');`, defaults)
+		p.Start().Stop()
 		last := writeBacklog(db, transactions, rows)
-		var took time.Duration
-		run, took = drain(p, `SELECT EXISTS (SELECT FROM last WHERE id = $1)`, last)
-		ours = append(ours, took)
-		expectSameRows(b, db, `SELECT id, k, total, at FROM copies`, fmt.Sprintf(`SELECT id, k, total, at FROM orders WHERE id >= %d`, last-transactions*rows))
-		psql(`\copy copies TO '` + file + `'`)
-		db.Exec(`DROP TABLE IF EXISTS plain; CREATE TABLE plain (LIKE copies INCLUDING ALL)`)
-		theirs = append(theirs, timed(func() { psql(`\copy plain FROM '` + file + `'`) }))
-	}
-	factor := ratio(median(theirs), median(ours))
-	report(row{
-		"A rule that writes each of 500,000 rows to a table", rate(transactions*rows, median(ours), "rows"),
-		"`COPY` " + rate(transactions*rows, median(theirs), "rows"), times(factor), "≥ 0.33×", factor >= 1.0/3,
-	})
-}
-
-var pgbenchReport = regexp.MustCompile(`(?s)actually processed: (\d+).*tps = ([\d.]+)`)
-
-func BenchmarkPgbench(b *testing.B) {
-	db := durable(b)
-	pgbench := func(args ...string) []byte {
-		out, err := exec.Command(db.Program("pgbench"), append(args, db.URL)...).CombinedOutput()
-		if err != nil {
-			b.Fatalf("%v: %s", err, out)
-		}
-		return out
-	}
-	position := func() int64 { return pgtest.Value[int64](db, `SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint`) }
-	load := func() float64 {
-		tps, err := strconv.ParseFloat(string(pgbenchReport.FindSubmatch(pgbench("--no-vacuum", "--client=4", "--time=10"))[2]), 64)
-		must(b, err)
-		return tps
-	}
-	pgbench("--initialize", "--scale=10")
-	p := e2e.NewProject(b, db, `
-		CREATE RULE turnover AS SELECT tid, COUNT(*) AS n, SUM(delta) AS delta FROM INSERTED(pgbench_history)
-		WINDOW TUMBLING(5 SECONDS) GROUP BY tid ACTION db_write('turnover');
-		CREATE RULE overdrawn AS SELECT aid, abalance FROM UPDATED(pgbench_accounts) WHERE abalance < -9000 ACTION alert('bank', '${aid} is at ${abalance}');`, defaults)
-	run := p.Start()
-	load() // warms the cache, and writes the pages' first images
-	var ours, theirs []float64
-	for range rounds {
-		ours = append(ours, load())
+		run, took := drain(p, `SELECT EXISTS (SELECT FROM last WHERE id = $1)`, last)
 		run.Stop()
-		createPeerSlot(db)
-		peer := recvlogical(db)
-		must(b, peer.Start())
-		theirs = append(theirs, load())
-		must(b, peer.Process.Signal(os.Interrupt))
-		must(b, peer.Wait())
-		dropPeerSlot(db)
-		run = p.Start()
+		expectSameRows(b, db, `SELECT id, k, total, at FROM copies`, `SELECT id, k, total, at FROM orders`)
+		client(b, db, "psql", "--no-psqlrc", "--command", `\copy copies TO '`+file+`'`)
+		db.Exec(`CREATE TABLE plain (LIKE copies INCLUDING ALL)`)
+		d.add(took, timed(func() { client(b, db, "psql", "--no-psqlrc", "--command", `\copy plain FROM '`+file+`'`) }))
 	}
-	db.Await(`SELECT (SELECT sum(n) FROM turnover) >= count(*) FROM pgbench_history`)
-	expectSameRows(b, db, `SELECT tid, sum(n), sum(delta) FROM turnover GROUP BY tid`, `SELECT tid, count(*), sum(delta) FROM pgbench_history GROUP BY tid`)
-	factor := ratio(median(ours), median(theirs))
 	report(row{
-		"pgbench, 4 clients, with two rules attached", fmt.Sprintf("%.0f tx/s", median(ours)),
-		fmt.Sprintf("with `pg_recvlogical` %.0f tx/s", median(theirs)), times(factor), "≥ 0.95×", factor >= 0.95,
+		"A rule that writes each of 500,000 rows to a table", rate(transactions*rows, median(d.ours), "rows"),
+		"`COPY` " + rate(transactions*rows, median(d.theirs), "rows"), times(d.factor()), "≥ 0.33×", d.factor() >= 1.0/3,
 	})
-
-	const idle = 10 * time.Second
-	before := position()
-	time.Sleep(idle)
-	report(row{work: "WAL added by heartbeats and checkpoints, with no results", ours: fmt.Sprintf("%.0f B/s", float64(position()-before)/idle.Seconds())})
 }

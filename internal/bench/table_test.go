@@ -39,6 +39,22 @@ func percentile[T cmp.Ordered](values []T, p int) T {
 
 func median[T cmp.Ordered](values []T) T { return percentile(values, 50) }
 
+// duel is the times of pgcep and its baseline, which take turns because the machine's speed drifts.
+type duel struct{ ours, theirs []time.Duration }
+
+func (d *duel) add(ours, theirs time.Duration) {
+	d.ours, d.theirs = append(d.ours, ours), append(d.theirs, theirs)
+}
+
+// factor is how many times faster pgcep was than the baseline's next turn, at the median.
+func (d *duel) factor() float64 {
+	factors := make([]float64, len(d.ours))
+	for i := range factors {
+		factors[i] = ratio(d.theirs[i], d.ours[i])
+	}
+	return median(factors)
+}
+
 func timed(work func()) time.Duration {
 	began := time.Now()
 	work()
@@ -57,6 +73,8 @@ func ratio[T ~int64 | ~int | ~float64](a, b T) float64 { return float64(a) / flo
 
 func times(factor float64) string { return fmt.Sprintf("%.2f×", factor) }
 
+func seconds(took time.Duration) string { return fmt.Sprintf("%.2f s", took.Seconds()) }
+
 func megabytes(bytes int64) string { return fmt.Sprintf("%d MB", bytes/1e6) }
 
 func must(b *testing.B, err error) {
@@ -73,9 +91,9 @@ func expect[T comparable](b *testing.B, what string, got, want T) {
 	}
 }
 
-// durable returns a database on a server of its own, which syncs its commits as a real one does.
-func durable(b *testing.B) *pgtest.Database {
-	return pgtest.NewServer(b, "fsync=on", "full_page_writes=on", "shared_buffers=512MB", "max_wal_size=8GB", "autovacuum=off").NewDatabase(b)
+// durableServer syncs its commits, as a real one does.
+func durableServer(b *testing.B) *pgtest.Server {
+	return pgtest.NewServer(b, "fsync=on", "full_page_writes=on", "shared_buffers=512MB", "max_wal_size=8GB", "autovacuum=off")
 }
 
 // defaults undoes the frequent checkpoints that tests have.
